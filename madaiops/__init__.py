@@ -1,0 +1,1 @@
+"""Wiring, the command line and launcher, the HTTP API and the console."""

@@ -1,0 +1,1 @@
+"""Accounts, orders and their log, fills, positions, limits, the gate and dispatch."""

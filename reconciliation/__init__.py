@@ -1,0 +1,1 @@
+"""Learning the truth from the venue: streams, passes, doubt, breaks, alerts, resuming."""

@@ -1,0 +1,1 @@
+"""The venue interface, one adapter per venue, request budgets and the simulator."""

@@ -1,0 +1,42 @@
+"""What a venue promises, as data. `orders` and `reconciliation` decide from this alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+
+from venues.types import OrderType, TimeInForce
+
+
+class DuplicateRule(StrEnum):
+    """What the venue does with a client id that was used before."""
+
+    REFUSED_FOR_GOOD = "refused_for_good"
+    REFUSED_WHILE_OPEN = "refused_while_open"
+    UNDOCUMENTED = "undocumented"
+    NO_CLIENT_ID = "no_client_id"
+
+
+@dataclass(frozen=True, slots=True)
+class RateLimit:
+    name: str
+    amount: int
+    window_seconds: int
+    per_account: bool = False  # Otherwise all accounts behind one address share it.
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    name: str
+    title: str
+    duplicate_rule: DuplicateRule
+    client_id_length: int  # Ours are lower-case letters and digits, at most this long.
+    requests_expire: bool  # The venue refuses an order that arrives after its signed deadline.
+    has_stream: bool
+    keeps_positions: bool  # Otherwise a position is a balance of the base asset.
+    locks_funds: bool  # Every open order shows in `Holdings.locked`.
+    # The order types on offer, each with its times in force. The first is the default.
+    order_types: Mapping[OrderType, tuple[TimeInForce, ...]]
+    post_only: bool
+    rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
+    rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.

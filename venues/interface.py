@@ -1,0 +1,137 @@
+"""The one interface that every adapter offers. Adapters are safe to share between threads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import ClassVar, Protocol
+
+from venues.contract import Contract, RateLimit
+from venues.types import Activity, Fill, Holdings, OrderRef, Outcome, Report, Rules
+
+REQUEST_LIFETIME = timedelta(seconds=5)
+
+
+class VenueError(Exception):
+    """We could not learn the answer. It never means "nothing there"; its text has no secret."""
+
+
+class Throttled(VenueError):
+    """Our own budget, or the venue, says to wait."""
+
+    def __init__(self, message: str, retry_after_seconds: float) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class Unsupported(VenueError):
+    """The account is set up in a way that we cannot trade; the text says how to change it."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """All that is needed to talk to one account, with no call to the venue first."""
+
+    key: str = field(repr=False)
+    secret: str = field(repr=False)
+    base_url: str = ""  # If set, all traffic goes to this origin, under the venue's own paths.
+    testnet: bool = False
+    rules: Sequence[Rules] = ()  # The followed symbols. Reports on others are left out.
+    rate_limits: Sequence[RateLimit] = ()  # From the last `Listing`; else the contract's.
+
+
+@dataclass(frozen=True)
+class Listing:
+    rules: Sequence[Rules]  # A symbol that the venue does not list is left out.
+    rate_limits: Sequence[RateLimit]
+
+
+@dataclass(frozen=True)
+class BudgetUse:
+    used: Sequence[tuple[RateLimit, int]]
+    blocked_for_seconds: float  # Above zero while the venue has told us to stay away entirely.
+
+
+class Stream(Protocol):
+    def receive(self, timeout_seconds: float) -> list[Report]:
+        """Wait for reports, and return all that have arrived. VenueError once the stream ends."""
+
+    def close(self) -> None: ...
+
+
+class Venue(ABC):
+    """Reads take their own request budget, return complete answers, and raise VenueError
+    otherwise. `place` and `cancel` send once and never raise."""
+
+    contract: ClassVar[Contract]
+    budget_scope: str  # Accounts with the same scope share one allowance for reads.
+    allowance_spent_seconds: float  # This object's reads so far, in seconds of that allowance.
+    clock_offset: timedelta  # The venue's clock minus ours, as last measured.
+
+    @abstractmethod
+    def now(self) -> datetime:
+        """The venue's time by our estimate. Asks only at first, or once the estimate is in doubt."""
+
+    @abstractmethod
+    def server_time(self) -> datetime:
+        """Ask for the time and renew the estimate. The venue's clock has reached the answer."""
+
+    @abstractmethod
+    def check_account(self) -> list[str]:
+        """Prove that the key works and the account can be traded; return warnings about it."""
+
+    @abstractmethod
+    def listing(self, symbols: Sequence[str]) -> Listing: ...
+
+    @abstractmethod
+    def prices(self) -> dict[str, Decimal]:
+        """The last price of each followed symbol that has one."""
+
+    @abstractmethod
+    def reserve_orders(self, wanted: int) -> int:
+        """Take budget for up to `wanted` orders, and say for how many; perhaps none."""
+
+    @abstractmethod
+    def release_orders(self, unused: int) -> None: ...
+
+    @abstractmethod
+    def budget_use(self) -> BudgetUse: ...
+
+    @abstractmethod
+    def place(self, order: OrderRef, signed_at: datetime) -> Outcome:
+        """Spend reserved budget. The request dies REQUEST_LIFETIME after `signed_at`."""
+
+    @abstractmethod
+    def cancel(self, order: OrderRef) -> Outcome:
+        """Cancel by the venue's id, from the budget's reserve. "Unknown order" is UNKNOWN."""
+
+    @abstractmethod
+    def look_up(self, symbol: str, *, venue_order_id: str, client_order_id: str) -> Report | None:
+        """Ask by the venue's id, or by ours if that is empty. None only on a clear "not found"."""
+
+    @abstractmethod
+    def open_orders(self, symbols: Sequence[str]) -> list[Report]:
+        """Every open order on these symbols, stops included, by the cheapest calls."""
+
+    @abstractmethod
+    def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
+        """Every order created in that span, in any state."""
+
+    @abstractmethod
+    def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
+        """Every fill in that span, oldest first."""
+
+    @abstractmethod
+    def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]: ...
+
+    @abstractmethod
+    def holdings(self) -> Holdings:
+        """Balances and positions. A reply without either list is an error, not "flat"."""
+
+    @abstractmethod
+    def activities(self, since: datetime) -> list[Activity]: ...
+
+    def subscribe(self) -> Stream:
+        """Connect, and return once the venue has confirmed the subscription."""
+        raise VenueError(f"{self.contract.title} has no stream")
