@@ -1,0 +1,3 @@
+from madaiops.cli import main
+
+main()

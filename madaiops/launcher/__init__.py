@@ -1,0 +1,1 @@
+"""Runs the service on one machine: the embedded servers and the supervised roles."""

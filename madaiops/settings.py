@@ -1,0 +1,145 @@
+"""Every setting comes from the environment or the data folder; docs/deploying.md lists them."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from madaiops import environment
+
+DATA_DIR = environment.data_dir()
+_secrets = environment.read_secrets(DATA_DIR)
+SECRET_KEY = _secrets["SECRET_KEY"]
+ENCRYPTION_KEY = _secrets["ENCRYPTION_KEY"]
+METRICS_TOKEN = _secrets["METRICS_TOKEN"]
+
+# Set by the command line in the long-running processes: web, worker, timer or streams.
+ROLE = os.environ.get("MADAIOPS_ROLE", "")
+
+INSTALLED_APPS = [
+    "madaiops",
+    "orders",
+    "reconciliation",
+    "pgtrigger",
+    "django_htmx",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "madaiops.urls"
+ASGI_APPLICATION = "madaiops.asgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+USE_TZ = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# The wheel carries templates and static files inside the package, the checkout beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+
+# PostgreSQL and Redis: the embedded servers, unless a URL names another.
+_sockets = environment.socket_dir(DATA_DIR)
+EMBEDDED_POSTGRES = not os.environ.get("DATABASE_URL")
+EMBEDDED_REDIS = not os.environ.get("REDIS_URL")
+
+_database: dict[str, Any] = (
+    {"NAME": "madaiops", "USER": "madaiops", "HOST": str(_sockets), "PORT": 5432}
+    if EMBEDDED_POSTGRES
+    else dict(dj_database_url.config())
+)
+if _database.setdefault("ENGINE", "django.db.backends.postgresql").split(".")[-1] != "postgresql":
+    raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
+_database["OPTIONS"] = {
+    "application_name": f"madaiops {ROLE}".strip(),
+    # A process that freezes or is cut off must not keep an account's row locked.
+    "options": "-c idle_in_transaction_session_timeout=3s" if ROLE else "",
+    "connect_timeout": 2,
+    "keepalives_idle": 2,
+    "keepalives_interval": 1,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 4000,
+    **_database.get("OPTIONS", {}),
+    "pool": {
+        "min_size": 2,
+        "max_size": int(os.environ.get("MADAIOPS_DATABASE_CONNECTIONS") or 32),
+        "max_idle": 60,
+        "timeout": 2,
+        # Give up early and try again on demand: a long backoff would outlast the outage.
+        "reconnect_timeout": 1,
+    },
+}
+DATABASES = {"default": _database}
+
+REDIS_URL = f"unix://{_sockets}/redis.sock" if EMBEDDED_REDIS else os.environ["REDIS_URL"]
+if not REDIS_URL.startswith(("redis://", "rediss://", "unix://")):
+    raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or unix://.")
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL]},
+    }
+}
+
+# Without a public address the service answers on loopback alone. With one, it expects a TLS proxy.
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+PUBLIC_URL = os.environ.get("MADAIOPS_PUBLIC_URL", "").strip().rstrip("/").lower()
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    if not _public.hostname or f"https://{_public.netloc}" != PUBLIC_URL:
+        raise ImproperlyConfigured("MADAIOPS_PUBLIC_URL must look like https://ops.example.com.")
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "madaiops.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # The pool warns at every failed try. Whoever needed the connection reports it once.
+        "psycopg.pool": {"level": "ERROR"},
+        **{
+            package: {"level": "INFO" if ROLE else "WARNING"}
+            for package in ("madaiops", "reconciliation", "orders", "venues")
+        },
+    },
+}

@@ -1,0 +1,28 @@
+import signal
+
+import pytest
+from django.conf import settings
+
+from madaiops.launcher.servers import Servers
+
+
+def pytest_configure():
+    # Lets fixtures stop their processes when the run is ended from outside.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """This test process's own PostgreSQL and Redis."""
+    with Servers.from_settings() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(servers):
+    """Makes pytest-django start the servers before it creates the test database."""
+
+
+@pytest.fixture(scope="session")
+def redis_url(servers):
+    return settings.REDIS_URL

@@ -1,0 +1,21 @@
+"""The real settings, on a throwaway data folder for each test process."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from madaiops.environment import create_secrets
+
+for name in list(os.environ):
+    ours = name.startswith("MADAIOPS_") and not name.endswith(("_CACHE_DIR", "_CONDA_CHANNEL"))
+    if ours or name in ("DATABASE_URL", "REDIS_URL"):
+        del os.environ[name]
+os.environ["MADAIOPS_DATA_DIR"] = tempfile.mkdtemp(prefix="madaiops-test-")
+atexit.register(shutil.rmtree, os.environ["MADAIOPS_DATA_DIR"], ignore_errors=True)
+create_secrets(Path(os.environ["MADAIOPS_DATA_DIR"]))
+
+from madaiops.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
