@@ -40,3 +40,4 @@ class Contract:
     post_only: bool
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
+    enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.

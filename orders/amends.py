@@ -1,0 +1,133 @@
+"""Amending: cancel, wait for the venue's final executed quantity, then place what is left."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from orders import audit, cancels, intake
+from orders.audit import SYSTEM, Actor
+from orders.errors import Conflict, Invalid
+from orders.exposure import Exposure
+from orders.journal import Journal, open_journal
+from orders.limits import Limiter
+from orders.models import Amend, Order
+from orders.rules import identity
+from orders.rules import terms as terms_rules
+from orders.rules.events import Event, Kind, Oddity
+from orders.rules.states import State
+from venues.types import ZERO, OrderType, Terms, plain
+
+
+def amend(
+    account_id: int,
+    order_id: int,
+    idempotency_key: str,
+    actor: Actor,
+    quantity: Decimal | None = None,
+    price: Decimal | None = None,
+) -> Order:
+    """`quantity` is the new total, fills of every leg included. Any leg names the whole chain."""
+    key = terms_rules.clean_name(idempotency_key, "Idempotency-Key", intake.LONGEST_KEY)
+    if quantity is None and price is None:
+        raise Invalid("give a new quantity, a new price or both", field="quantity")
+    for field, number in (("quantity", quantity), ("price", price)):
+        if number is not None:
+            terms_rules.check_size(field, number)
+    with open_journal(account_id) as journal:
+        order = journal.order(order_id)
+        leg = cancels.last_leg(journal, order)
+        if earlier := Amend.objects.filter(account_id=account_id, idempotency_key=key).first():
+            same_chain = cancels.last_leg(journal, journal.order(earlier.order_id)) is leg
+            if not same_chain or (earlier.quantity, earlier.price) != (quantity, price):
+                raise Conflict("this key was already used for another amend")
+            return order
+        _check_amendable(leg)
+        executed_before = _executed_by_earlier_legs(journal, leg)
+        total = quantity or executed_before + leg.quantity
+        _admit(journal, leg, total - executed_before - leg.executed_quantity, price, actor)
+        Amend.objects.create(
+            account_id=account_id,
+            idempotency_key=key,
+            order_id=leg.pk,
+            quantity=quantity,
+            price=price,
+            total=total,
+            actor=actor.name,
+            by_person=actor.is_person,
+            created_at=journal.now,
+        )
+        leg.amending = True
+        data = {"quantity": plain(total), "price": price and plain(price)}
+        journal.log(leg, Event(Kind.AMEND_ASKED, actor.source, data, actor=actor.name))
+        cancels.ask_cancel(journal, leg, actor, "To amend it.")
+        if actor.is_person:
+            audit.record(actor, "amend requested", journal.account, str(leg), **data)
+    return order
+
+
+def finish(journal: Journal, leg: Order) -> None:
+    """The amended leg has ended, so what it executed is final."""
+    request = Amend.objects.get(order_id=leg.pk, result=Amend.Result.RUNNING)
+    executed = _executed_by_earlier_legs(journal, leg) + leg.executed_quantity
+    terms = _rest(leg, request.total - executed, request.price)
+    account, rules = journal.account, journal.instruments[leg.symbol].rules
+    if terms.quantity <= 0:
+        reason = f"{plain(executed)} had executed, which covers the new total."
+        cancels.end_amend(journal, leg, Amend.Result.NOTHING_LEFT, reason, SYSTEM)
+    elif terms_rules.is_dust(terms.quantity, terms.price, rules):
+        reason = f"The remaining {plain(terms.quantity)} is dust: below the venue's minimum."
+        event = cancels.end_amend(journal, leg, Amend.Result.DUST, reason, SYSTEM)
+        journal.flag(Oddity.DUST, leg, event, {})
+    else:
+        name = identity.by_amend(account.name, request.idempotency_key)
+        actor = Actor(request.actor, request.by_person)
+        send_by = request.created_at + intake.SEND_WITHIN
+        replacement = journal.add(
+            terms,
+            intake.decided(terms, leg.strategy, send_by, ["those of the amend"], actor),
+            origin=Order.Origin.OPERATOR if request.by_person else Order.Origin.BOT,
+            client_order_id=_replacement_id(journal, name),
+            signal_time=leg.signal_time,
+            sequence=leg.sequence,
+            replaces_id=leg.pk,
+        )
+        journal.flush()
+        leg.replaced_by_id = replacement.pk
+        reason = f"Replaced by {replacement} for the remaining {plain(terms.quantity)}."
+        cancels.end_amend(journal, leg, Amend.Result.REPLACED, reason, SYSTEM)
+
+
+def _replacement_id(journal: Journal, name: list[object]) -> str:
+    account = journal.account
+    return identity.client_order_id(account.id_prefix, name, account.contract.client_id_length)
+
+
+def _check_amendable(leg: Order) -> None:
+    if not leg.is_ours:
+        raise Conflict(f"{leg} was not placed through MadaiOps; it can only be cancelled")
+    if leg.amending:
+        raise Conflict(f"an amend of {leg} is still running", code="amend_running")
+    if leg.is_closed or leg.state == State.CANCEL_REQUESTED:
+        raise Conflict(f"{leg} is {leg.state}, so there is nothing to amend")
+    if leg.type == OrderType.MARKET:
+        raise Invalid("a market order cannot be amended", field="type")
+
+
+def _admit(journal: Journal, leg: Order, rest: Decimal, price: Decimal | None, actor: Actor) -> None:
+    """Refuse before cancelling, so that a refused amend leaves the order as it was."""
+    if rest > 0:
+        limiter = Limiter(Exposure(journal, leaving=leg))
+        terms, rules = _rest(leg, rest, price), journal.instruments[leg.symbol].rules
+        if not (leg.executed_quantity and terms_rules.is_dust(rest, terms.price, rules)):
+            intake.admit(limiter, leg.strategy, terms, actor.is_person)
+
+
+def _rest(leg: Order, quantity: Decimal, price: Decimal | None) -> Terms:
+    return replace(leg.terms, quantity=quantity, price=price or leg.price)
+
+
+def _executed_by_earlier_legs(journal: Journal, leg: Order) -> Decimal:
+    executed = ZERO
+    while leg.replaces_id:
+        leg = journal.order(leg.replaces_id)
+        executed += leg.executed_quantity
+    return executed

@@ -1,0 +1,102 @@
+"""What an account holds and what its live orders may add: the range that a position can be in."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from orders import rows
+from orders.journal import Journal
+from orders.models import Order
+from orders.rules.states import OPEN_STATES
+from venues.types import ZERO, Side
+
+IS_OPEN = f"state IN ({', '.join(repr(state.value) for state in OPEN_STATES)})"
+# A closed order still counts for fills that the venue has reported but not yet handed over.
+_PENDING = f"""
+    SELECT strategy, symbol, side, count(*), sum(greatest(quantity - booked_quantity, 0))
+    FROM orders_order WHERE account_id = %s AND {IS_OPEN} GROUP BY 1, 2, 3
+    UNION ALL
+    SELECT strategy, symbol, side, 0, executed_quantity - booked_quantity FROM orders_order
+    WHERE account_id = %s AND ask_at IS NOT NULL AND NOT {IS_OPEN}
+"""
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Live orders. Those that are unsent, in doubt or being cancelled count in full."""
+
+    strategy: str
+    symbol: str
+    side: str
+    orders: int
+    quantity: Decimal
+
+
+def pending(account_id: int) -> list[Pending]:
+    return [Pending(*row) for row in rows.query(_PENDING, account_id, account_id)]
+
+
+class Exposure:
+    """Read under the account's lock, when first needed. A `strategy` of None means all of them.
+
+    Orders added to the journal since count too; `leaving` is one that is about to give way.
+    """
+
+    def __init__(self, journal: Journal, leaving: Order | None = None) -> None:
+        self.journal, self.leaving = journal, leaving
+
+    @cached_property
+    def _stored(self) -> list[Pending]:
+        return pending(self.journal.account.pk)
+
+    @cached_property
+    def _positions(self) -> list[tuple[str, str, Decimal]]:
+        sql = "SELECT strategy, symbol, quantity FROM orders_position WHERE account_id = %s"
+        return rows.query(sql, self.journal.account.pk)
+
+    def _live(self, strategy: str | None) -> list[Pending]:
+        live = [
+            *self._stored,
+            *(
+                Pending(order.strategy, order.symbol, order.side, 1, order.quantity)
+                for order in self.journal.added
+                if not order.is_closed
+            ),
+        ]
+        if order := self.leaving:
+            unfilled = order.remaining_quantity
+            live.append(Pending(order.strategy, order.symbol, order.side, -1, -unfilled))
+        return [each for each in live if strategy in (None, each.strategy)]
+
+    def open_orders(self, strategy: str | None) -> int:
+        return sum(each.orders for each in self._live(strategy))
+
+    def on_order(self, strategy: str | None, symbol: str, side: str) -> Decimal:
+        live = self._live(strategy)
+        return sum((e.quantity for e in live if (e.symbol, e.side) == (symbol, side)), ZERO)
+
+    def position(self, strategy: str | None, symbol: str) -> Decimal:
+        held = self._positions
+        return sum((q for owner, name, q in held if name == symbol and strategy in (None, owner)), ZERO)
+
+    def holding(self, symbol: str) -> Decimal:
+        """All that the account has, whoever bought it and whenever."""
+        account = self.journal.account
+        key = account.holding_key(self.journal.instruments[symbol])
+        sql = "SELECT ours FROM orders_balance WHERE account_id = %s AND asset = %s"
+        return next((ours for (ours,) in rows.query(sql, account.pk, key)), ZERO)
+
+    def reducible(self, strategy: str | None, symbol: str, side: str, alone: bool = False) -> Decimal:
+        """How much an order on this side can take off the smallest that the position can be.
+
+        `alone` leaves other live orders out of the count.
+        """
+        sign = 1 if side == Side.SELL else -1
+        sizes: list[tuple[Decimal, str | None]] = [(self.holding(symbol), None)]
+        if strategy is not None:
+            sizes.append((self.position(strategy, symbol), strategy))
+        room = min(
+            sign * size - (ZERO if alone else self.on_order(owner, symbol, side))
+            for size, owner in sizes
+        )
+        return max(room, ZERO)

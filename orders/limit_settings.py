@@ -1,0 +1,71 @@
+"""Setting and clearing pre-trade limits. `limits` enforces them."""
+
+from decimal import Decimal
+from typing import Any
+
+from orders import audit
+from orders.audit import Actor
+from orders.errors import Invalid
+from orders.journal import open_journal
+from orders.models import Account, Limits
+from orders.rules.terms import check_size, clean_name, find_symbol
+from orders.signals import announce
+from venues.types import plain
+
+DEFAULTS = {"collar_percent": Decimal(10), "max_orders_per_10s": 300, "max_identical_per_10s": 40}
+COUNTS = ("max_open_orders", "max_orders_per_10s", "max_identical_per_10s")
+AMOUNTS = ("max_order_value", "max_position_value", "collar_percent", "max_distance_percent")
+LARGEST_COUNT = 1_000_000_000
+
+
+def set_defaults(account: Account) -> None:
+    Limits.objects.create(account=account, **DEFAULTS)
+
+
+def set_limits(account: Account, strategy: str, changes: dict[str, Any], actor: Actor) -> Limits:
+    """Change the limits that are named, by their `Limits` field; None removes one.
+
+    `max_position` is a dict of Decimal by symbol, and `allowed_symbols` a list of symbols.
+    """
+    strategy = strategy and clean_name(strategy, "strategy")
+    with open_journal(account.pk):
+        limits = account.limits.filter(strategy__iexact=strategy).first()
+        limits = limits or Limits(account=account, strategy=strategy)
+        before = {name: _shown(getattr(limits, name, None)) for name in changes}
+        for name, value in changes.items():
+            setattr(limits, name, _cleaned(account, name, value))
+        limits.save()
+        after = {name: _shown(getattr(limits, name)) for name in changes}
+        audit.record(actor, "limits set", account, strategy, before=before, after=after)
+        announce(account.pk, "status")
+    return limits
+
+
+def clear_limits(account: Account, strategy: str | None, actor: Actor) -> None:
+    """Remove one strategy's limits, or with None all of the account's, the defaults too."""
+    with open_journal(account.pk):
+        chosen = account.limits.all()
+        (chosen if strategy is None else chosen.filter(strategy__iexact=strategy.strip())).delete()
+        audit.record(actor, "limits cleared", account, strategy or "")
+        announce(account.pk, "status")
+
+
+def _cleaned(account: Account, name: str, value: Any) -> Any:
+    followed = [each.rules for each in account.instruments.all()]
+    if name == "allowed_symbols":
+        return sorted({find_symbol(typed, followed).symbol for typed in value or ()})
+    if name == "max_position":
+        for size in (value or {}).values():
+            check_size(name, size)
+        return {find_symbol(s, followed).symbol: plain(size) for s, size in (value or {}).items()}
+    if name not in (*COUNTS, *AMOUNTS):
+        raise Invalid("there is no such limit", field=name)
+    if value is not None and name in COUNTS and not 0 < value <= LARGEST_COUNT:
+        raise Invalid(f"must be from 1 to {LARGEST_COUNT}", field=name)
+    if value is not None and name in AMOUNTS:
+        check_size(name, value)
+    return value
+
+
+def _shown(value: Any) -> Any:
+    return plain(value) if isinstance(value, Decimal) else value

@@ -1,0 +1,19 @@
+from orders.models.accounts import Account, Instrument
+from orders.models.controls import AuditEntry, Limits, Pause
+from orders.models.money import Adjustment, Balance, Fill, Position
+from orders.models.orders import Amend, LogEntry, Order
+
+__all__ = [
+    "Account",
+    "Adjustment",
+    "Amend",
+    "AuditEntry",
+    "Balance",
+    "Fill",
+    "Instrument",
+    "Limits",
+    "LogEntry",
+    "Order",
+    "Pause",
+    "Position",
+]

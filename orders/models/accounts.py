@@ -1,0 +1,77 @@
+from dataclasses import fields
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from orders.models.base import Amount
+from venues.contract import Contract
+from venues.registry import CONTRACTS
+from venues.types import Rules, position_key
+
+PRICE_LIFETIME = timedelta(seconds=60)
+_RULE_AMOUNTS = {each.name for each in fields(Rules) if each.type is Decimal}
+
+
+class Account(models.Model):
+    """One account at one venue. Its row is the lock that orders every change to its books."""
+
+    name = models.TextField()
+    venue = models.TextField()
+    base_url = models.TextField(default="")
+    testnet = models.BooleanField(default=False)
+    paper = models.BooleanField(default=False)
+    credentials = models.TextField()  # Key and secret, encrypted.
+    id_prefix = models.TextField()  # The installation's; it tells our orders from anyone else's.
+    rate_limits = models.JSONField(default=list)
+    revision = models.IntegerField(default=0)  # Raised when keys, address or rules change.
+    enabled = models.BooleanField(default=True)
+    shared = models.BooleanField(default=False)  # Others trade here too: alert, but do not pause.
+    single_operator = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(default=timezone.now)  # Older checks do not open the gate.
+    opened_at = models.DateTimeField(null=True)  # Of the opening state, on the venue's clock.
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(Lower("name"), name="account_name_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def contract(self) -> Contract:
+        return CONTRACTS[self.venue]
+
+    def holding_key(self, instrument: "Instrument") -> str:
+        """The balance that a position in this instrument is."""
+        if self.contract.keeps_positions:
+            return position_key(instrument.symbol)
+        return instrument.rules.base
+
+
+class Instrument(models.Model):
+    """A symbol that an account follows."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="instruments")
+    symbol = models.TextField()
+    stored_rules = models.JSONField()
+    price = Amount(null=True)
+    priced_at = models.DateTimeField(null=True)
+    checked_at = models.DateTimeField(null=True)  # When REST last confirmed this symbol.
+    opened_at = models.DateTimeField(null=True)  # Trades before this are not ours to explain.
+
+    class Meta:
+        ordering = ["symbol"]
+        constraints = [models.UniqueConstraint("account", "symbol", name="instrument_unique")]
+
+    @cached_property
+    def rules(self) -> Rules:
+        stored = self.stored_rules
+        return Rules(**{**stored, **{name: Decimal(stored[name]) for name in _RULE_AMOUNTS}})
+
+    def recent_price(self, now: datetime) -> Decimal | None:
+        return self.price if self.priced_at and now - self.priced_at <= PRICE_LIFETIME else None

@@ -1,0 +1,56 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from orders.models.accounts import Account
+from orders.models.base import Amount, append_only
+
+
+class Pause(models.Model):
+    """Pausing everything makes one of these per account, so it is lifted account by account."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="pauses")
+    strategy = models.TextField(default="")  # Empty for the whole account.
+    everything = models.BooleanField(default=False)
+    actor = models.TextField()
+    by_person = models.BooleanField()
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["account"], name="pause_active", condition=Q(lifted_at=None))
+        ]
+
+
+class Limits(models.Model):
+    """Pre-trade limits of an account or one of its strategies. None or empty is "no limit"."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="limits", db_index=False)
+    strategy = models.TextField(default="")  # Empty for the whole account.
+    max_order_value = Amount(null=True)  # In the symbol's quote asset.
+    max_position = models.JSONField(default=dict)  # Quantity by symbol, long or short.
+    max_position_value = Amount(null=True)  # Of each symbol, in its quote asset.
+    max_open_orders = models.IntegerField(null=True)
+    max_orders_per_10s = models.IntegerField(null=True)
+    max_identical_per_10s = models.IntegerField(null=True)
+    collar_percent = Amount(null=True)  # How far a price may reach through the market.
+    max_distance_percent = Amount(null=True)  # How far it may lie from the market, either way.
+    allowed_symbols = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("account", "strategy", name="limits_unique")]
+
+
+class AuditEntry(models.Model):
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.TextField()
+    action = models.TextField()
+    account = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+")
+    subject = models.TextField(default="")
+    detail = models.JSONField(default=dict)
+
+    class Meta:
+        triggers = append_only()

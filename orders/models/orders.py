@@ -1,0 +1,230 @@
+from decimal import Decimal
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from orders.models.accounts import Account
+from orders.models.base import Amount, append_only
+from orders.rules.events import PROGRESS_FIELDS, Event, Kind, Progress, Source
+from orders.rules.states import CLOSED_STATES, OPEN_STATES, State
+from venues.types import ZERO, OrderRef, OrderType, Side, Terms, TimeInForce
+
+AVERAGE_DECIMALS = 12
+
+
+class Order(models.Model):
+    """An order's current row. Change it only through a `Journal`."""
+
+    class Origin(models.TextChoices):
+        BOT = "bot"
+        OPERATOR = "operator"
+        OPENING = "opening"  # Already there when the account was connected.
+        FOREIGN = "foreign"
+        UNRECORDED = "unrecorded"  # Our prefix, but no record: placed after a restored backup.
+        TWIN = "twin"  # A second venue order under one of our ids.
+        VENUE = "venue"  # A liquidation or the like.
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="orders", db_index=False)
+    origin = models.TextField(choices=Origin)
+    client_order_id = models.TextField()
+    idempotency_key = models.TextField(default="")
+    signal_time = models.DateTimeField(null=True)
+    sequence = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField()
+
+    symbol = models.TextField()
+    side = models.TextField()
+    type = models.TextField()
+    quantity = Amount()
+    price = Amount(null=True)
+    stop_price = Amount(null=True)
+    time_in_force = models.TextField(default="")
+    post_only = models.BooleanField(default=False)
+    reduce_only = models.BooleanField(default=False)
+
+    # From here to `doubt_accepted`: the replay of the log, as in `Progress`.
+    state = models.TextField(default=State.PENDING_NEW.value)
+    reason = models.TextField(default="")
+    strategy = models.TextField(default="")  # Empty for an order in no strategy's position.
+    send_by = models.DateTimeField(null=True)
+    venue_order_id = models.TextField(default="")
+    executed_quantity = Amount(default=ZERO)  # The venue's cumulative figure.
+    booked_quantity = Amount(default=ZERO)  # The sum of the fills that we have.
+    booked_value = Amount(default=ZERO)
+    final_quantity = Amount(null=True)  # What the venue gave as executed when it closed the order.
+    reported_at = models.DateTimeField(null=True)  # Venue's clock.
+    corrected_at = models.DateTimeField(null=True)  # Venue's clock.
+    closed_here = models.BooleanField(default=False)  # By us, not on the venue's report.
+    cancel_requested_at = models.DateTimeField(null=True)
+    attempts = models.IntegerField(default=0)
+    attempted_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)  # Of the last attempt, on the venue's clock.
+    attempt_open = models.BooleanField(default=False)  # The last attempt may have executed.
+    earlier_attempt_open = models.BooleanField(default=False)
+    never_resend = models.BooleanField(default=False)
+    resend_ordered = models.BooleanField(default=False)  # By an operator; it passes a pause.
+    in_doubt = models.BooleanField(default=False)
+    doubt_reason = models.TextField(default="")
+    doubt_since = models.DateTimeField(null=True)
+    doubt_accepted = models.BooleanField(default=False)
+
+    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    replaced_by = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    amending = models.BooleanField(default=False)
+
+    # The queues of work. Redis only hints that it is time to look at them.
+    due_at = models.DateTimeField(null=True)  # For a submit worker: send, cancel or replace.
+    ask_at = models.DateTimeField(null=True)  # For a reconcile worker: look it up.
+    held_reason = models.TextField(default="")  # Why it has not been sent or cancelled yet.
+    cancel_attempts = models.IntegerField(default=0)
+    repeats = models.IntegerField(default=0)
+    confirmed_at = models.DateTimeField(null=True)
+    updated_at = models.DateTimeField()  # Of the last entry that changed something.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("client_order_id", "account", name="one_order_per_decision"),
+            models.UniqueConstraint(
+                "idempotency_key",
+                "account",
+                name="one_order_per_key",
+                condition=~Q(idempotency_key=""),
+            ),
+            models.UniqueConstraint(
+                "venue_order_id",
+                "account",
+                "symbol",
+                name="one_row_per_venue_order",
+                condition=~Q(venue_order_id=""),
+            ),
+            models.CheckConstraint(
+                name="order_state_known", condition=Q(state__in=[each.value for each in State])
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["account", "id"], name="order_by_account"),
+            models.Index(fields=["account", "created_at"], name="order_by_time"),
+            models.Index(
+                fields=["account", "id"],
+                name="order_open",
+                condition=Q(state__in=[each.value for each in OPEN_STATES]),
+            ),
+            models.Index(
+                fields=["account", "due_at"], name="order_due", condition=Q(due_at__isnull=False)
+            ),
+            models.Index(
+                fields=["account", "ask_at"], name="order_to_ask", condition=Q(ask_at__isnull=False)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"order {self.pk}"
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(
+            self.symbol,
+            Side(self.side),
+            OrderType(self.type),
+            self.quantity,
+            self.price,
+            self.stop_price,
+            TimeInForce(self.time_in_force) if self.time_in_force else None,
+            self.post_only,
+            self.reduce_only,
+        )
+
+    @property
+    def ref(self) -> OrderRef:
+        return OrderRef(self.terms, self.client_order_id, self.venue_order_id)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(*[self.__dict__[name] for name in PROGRESS_FIELDS])
+
+    @property
+    def is_closed(self) -> bool:
+        return self.state in CLOSED_STATES
+
+    @property
+    def is_ours(self) -> bool:
+        return self.origin in (self.Origin.BOT, self.Origin.OPERATOR)
+
+    @property
+    def remaining_quantity(self) -> Decimal:
+        """What has not executed. On a closed order it never will."""
+        return max(self.quantity - self.executed_quantity, ZERO)
+
+    @property
+    def price_complete(self) -> bool:
+        return self.booked_quantity >= self.executed_quantity
+
+    @property
+    def average_price(self) -> Decimal | None:
+        if not self.booked_quantity:
+            return None
+        return round(self.booked_value / self.booked_quantity, AVERAGE_DECIMALS)
+
+
+class LogEntry(models.Model):
+    """Within an account, ids rise in commit order, so an id is a cursor that misses nothing."""
+
+    account = models.ForeignKey(Account, models.PROTECT, db_index=False, db_constraint=False)
+    order = models.ForeignKey(Order, models.PROTECT, related_name="log", db_index=False)
+    kind = models.TextField()
+    source = models.TextField()
+    actor = models.TextField(default="")
+    data = models.JSONField(default=dict)
+    raw = models.JSONField(null=True)
+    recorded_at = models.DateTimeField()
+    venue_time = models.DateTimeField(null=True)
+    verdict = models.TextField()
+    # The order after this entry, and whether that is news to a bot.
+    state = models.TextField()
+    in_doubt = models.BooleanField()
+    executed_quantity = Amount()
+    news = models.BooleanField()
+
+    class Meta:
+        ordering = ["id"]
+        triggers = append_only()
+        indexes = [
+            models.Index(fields=["order", "id"], name="log_by_order"),
+            models.Index(fields=["account", "id"], name="log_by_account"),
+        ]
+
+    @property
+    def event(self) -> Event:
+        kind, source = Kind(self.kind), Source(self.source)
+        return Event(kind, source, self.data, self.venue_time, self.raw, self.actor)
+
+
+class Amend(models.Model):
+    class Result(models.TextChoices):
+        RUNNING = "running"
+        REPLACED = "replaced"
+        NOTHING_LEFT = "nothing_left"
+        DUST = "dust"
+        ABANDONED = "abandoned"
+
+    account = models.ForeignKey(Account, models.PROTECT, db_index=False)
+    idempotency_key = models.TextField()
+    order = models.ForeignKey(Order, models.PROTECT, related_name="amends")  # The leg it cancels.
+    quantity = Amount(null=True)  # As asked: the new total of the chain, or None to keep it.
+    price = Amount(null=True)
+    total = Amount()
+    actor = models.TextField()
+    by_person = models.BooleanField()
+    created_at = models.DateTimeField(default=timezone.now)
+    result = models.TextField(choices=Result, default=Result.RUNNING)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("account", "idempotency_key", name="one_amend_per_key"),
+            models.UniqueConstraint(
+                "order", name="one_running_amend", condition=Q(result="running")
+            ),
+        ]

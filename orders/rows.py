@@ -1,0 +1,80 @@
+"""Reading and writing many rows in one statement, for the order path.
+
+The ORM spends several times longer building a query than PostgreSQL does running it.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import orjson
+from django.db import connection, models
+from django.db.models.base import ModelState
+
+M = TypeVar("M", bound=models.Model)
+
+
+def query(sql: str, *params: Any) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        return cursor.fetchall() if cursor.rowcount > 0 and cursor.description else []
+
+
+@cache
+def _layout(model: type[models.Model]) -> tuple[str, list[str], list[str]]:
+    fields = model._meta.concrete_fields
+    names = [field.attname for field in fields]
+    json_names = [field.attname for field in fields if isinstance(field, models.JSONField)]
+    return model._meta.db_table, names, json_names
+
+
+def _columns(names: Sequence[str], prefix: str = "") -> str:
+    return ", ".join(f'{prefix}"{name}"' for name in names)
+
+
+def load(model: type[M], where: str, *params: Any) -> list[M]:
+    table, names, json_names = _layout(model)
+    found = []
+    for row in query(f"SELECT {_columns(names)} FROM {table} WHERE {where}", *params):
+        each = model.__new__(model)
+        values = each.__dict__
+        values.update(zip(names, row, strict=True))
+        for name in json_names:
+            values[name] = values[name] and orjson.loads(values[name])
+        each._state = ModelState()
+        each._state.adding, each._state.db = False, "default"
+        found.append(each)
+    return found
+
+
+def _as_json(items: Sequence[models.Model], names: Sequence[str]) -> str:
+    values = [{name: each.__dict__[name] for name in names} for each in items]
+    return orjson.dumps(values, default=str).decode()
+
+
+def insert(items: Sequence[models.Model]) -> None:
+    """Insert in the order given, and set the ids."""
+    if not items:
+        return
+    table, (_, *names), _ = _layout(type(items[0]))
+    ids = query(
+        f"INSERT INTO {table} ({_columns(names)}) SELECT {_columns(names)} "
+        f"FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
+        _as_json(items, names),
+    )
+    for each, (new_id,) in zip(items, ids, strict=True):
+        each.pk = new_id
+        each._state.adding, each._state.db = False, "default"
+
+
+def update(items: Sequence[models.Model], names: Sequence[str]) -> None:
+    if not items:
+        return
+    table, _, _ = _layout(type(items[0]))
+    query(
+        f"UPDATE {table} SET ({_columns(names)}) = ROW({_columns(names, 'new.')}) "
+        f"FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) new "
+        f"WHERE {table}.id = new.id AND {table}.id = ANY(%s)",
+        _as_json(items, ["id", *names]),
+        [each.pk for each in items],
+    )

@@ -1,0 +1,1 @@
+"""The deciding parts: pure functions with no clock, database or network."""

@@ -1,0 +1,117 @@
+"""The entries of an order's log, and what they add up to."""
+
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+from orders.rules.states import State
+from venues.types import ZERO
+
+
+class Source(StrEnum):
+    CALLER = "caller"
+    REST = "rest"
+    STREAM = "stream"
+    OPERATOR = "operator"
+    SYSTEM = "system"
+
+
+class Kind(StrEnum):
+    """Each kind with the keys of its `data`. Any may have a `reason` in plain words."""
+
+    DECIDED = "decided"  # terms, strategy, send_by, checks
+    ADOPTED = "adopted"  # terms, strategy
+    REPEATED = "repeated"
+    HELD = "held"
+    ATTEMPTED = "attempted"  # deadline
+    NOT_EXECUTED = "not_executed"  # attempt
+    REFUSED = "refused"  # attempt
+    UNANSWERED = "unanswered"  # attempt, never_resend
+    LOOKED_UP = "looked_up"  # result, candidates
+    RESEND_ALLOWED = "resend_allowed"  # attempt
+    ABSENT = "absent"  # attempt, and send_by if an operator orders a resend
+    DOUBT_ACCEPTED = "doubt_accepted"
+    RESTORED = "restored"
+    TOO_OLD = "too_old"
+    BLOCKED = "blocked"
+    WITHDRAWN = "withdrawn"
+    CANCEL_ASKED = "cancel_asked"
+    CANCEL_ANSWERED = "cancel_answered"  # result
+    AMEND_ASKED = "amend_asked"  # quantity, price
+    AMEND_ENDED = "amend_ended"  # result
+    REPORT = "report"  # venue_order_id, status, executed
+    FILL = "fill"  # venue_order_id, trade_id, quantity, price, fee, fee_asset
+    BUST = "bust"  # as a fill, and replaced_quantity
+    REOPENED = "reopened"
+    ASSIGNED = "assigned"  # strategy
+    FLAGGED = "flagged"
+
+
+class Verdict(StrEnum):
+    APPLIED = "applied"
+    IGNORED = "ignored"  # Late or repeated.
+    ILLEGAL = "illegal"
+
+
+class Oddity(StrEnum):
+    """What `orders` finds wrong. `reconciliation` decides which of these pause an account."""
+
+    ILLEGAL_TRANSITION = "illegal_transition"
+    UNKNOWN_STATUS = "unknown_status"
+    REOPENED = "reopened"
+    OVERFILL = "overfill"
+    FILL_AFTER_FINAL = "fill_after_final"
+    BUST = "bust"
+    TERMS_DIFFER = "terms_differ"
+    TWIN_ORDER = "twin_order"
+    UNRECORDED_ORDER = "unrecorded_order"
+    FOREIGN_ORDER = "foreign_order"
+    LIQUIDATION = "liquidation"
+    UNPLACED = "unplaced"
+    DUST = "dust"
+    THROTTLED = "throttled"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Kind
+    source: Source
+    data: dict[str, Any] = field(default_factory=dict)  # JSON values only, so replay sees the same.
+    venue_time: datetime | None = None
+    raw: Any = None
+    actor: str = ""
+
+
+@dataclass(slots=True)
+class Progress:
+    """The part of an order's row that its log determines."""
+
+    state: str = State.PENDING_NEW
+    reason: str = ""
+    strategy: str = ""
+    send_by: datetime | None = None
+    venue_order_id: str = ""
+    executed_quantity: Decimal = ZERO
+    booked_quantity: Decimal = ZERO
+    booked_value: Decimal = ZERO
+    final_quantity: Decimal | None = None
+    reported_at: datetime | None = None
+    corrected_at: datetime | None = None
+    closed_here: bool = False
+    cancel_requested_at: datetime | None = None
+    attempts: int = 0
+    attempted_at: datetime | None = None
+    deadline: datetime | None = None
+    attempt_open: bool = False
+    earlier_attempt_open: bool = False
+    never_resend: bool = False
+    resend_ordered: bool = False
+    in_doubt: bool = False
+    doubt_reason: str = ""
+    doubt_since: datetime | None = None
+    doubt_accepted: bool = False
+
+
+PROGRESS_FIELDS = tuple(each.name for each in fields(Progress))

@@ -1,0 +1,161 @@
+"""Checking an order's terms against its symbol and venue. Nothing is ever rounded in silence."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Decimal
+
+from orders.errors import Invalid
+from venues.contract import Contract
+from venues.types import OrderType, Rules, Terms, TimeInForce, plain
+
+LONGEST_NAME = 64
+MOST_WHOLE_DIGITS = 15
+MOST_DECIMALS = 12
+PRICED_TYPES = (OrderType.LIMIT, OrderType.STOP_LIMIT)
+STOP_TYPES = (OrderType.STOP, OrderType.STOP_LIMIT)
+_SEPARATORS = re.compile(r"[\s/_:-]")
+
+
+def clean_name(text: str, field: str, longest: int = LONGEST_NAME) -> str:
+    name = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(name) <= longest:
+        raise Invalid(f"must have 1 to {longest} characters", field=field)
+    if not name.isprintable():
+        raise Invalid("must not contain control or invisible characters", field=field)
+    return name
+
+
+def find_symbol(typed: str, followed: Iterable[Rules]) -> Rules:
+    """`btc/usdt`, `BTC-USDT` and `BTCUSDT` all mean BTC/USDT."""
+    followed = list(followed)
+    wanted = _SEPARATORS.sub("", typed).upper()
+    matches = [rules for rules in followed if rules.symbol == typed] or [
+        rules
+        for rules in followed
+        for name in {_SEPARATORS.sub("", each).upper() for each in (rules.symbol, rules.venue_symbol)}
+        if name == wanted
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    choices = ", ".join(sorted(rules.symbol for rules in matches or followed)[:20])
+    problem = "could mean" if matches else "is unknown; this account follows"
+    raise Invalid(f"{typed[:40]!r} {problem} {choices}", field="symbol")
+
+
+def with_defaults(terms: Terms, symbol: str, contract: Contract) -> Terms:
+    """Spell out what was left unsaid, so that equal orders compare equal."""
+    if terms.type == OrderType.LIMIT and terms.stop_price is not None:
+        terms = replace(terms, type=OrderType.STOP_LIMIT)
+    if terms.type == OrderType.MARKET and terms.stop_price is not None:
+        terms = replace(terms, type=OrderType.STOP)
+    offered = contract.order_types.get(terms.type, ())
+    time_in_force = terms.time_in_force or next(iter(offered), None)
+    # Where the venue takes none, naming the way that the type works anyway changes nothing.
+    harmless = (TimeInForce.GTC, TimeInForce.IOC if terms.type == OrderType.MARKET else None)
+    if not offered and time_in_force in harmless:
+        time_in_force = None
+    return replace(terms, symbol=symbol, time_in_force=time_in_force)
+
+
+def check(terms: Terms, rules: Rules, contract: Contract) -> None:
+    if not rules.trading:
+        raise Invalid(f"the venue is not trading {rules.symbol} now", field="symbol")
+    _check_shape(terms, contract)
+    most = rules.max_quantity
+    if terms.type not in PRICED_TYPES and rules.max_market_quantity:
+        most = min(rules.max_market_quantity, most or rules.max_market_quantity)
+    _check_number("quantity", terms.quantity, rules.step, rules.min_quantity, most)
+    for field, price in (("price", terms.price), ("stop_price", terms.stop_price)):
+        if price is not None:
+            check_size(field, price)
+            tick = rules.tick_below_one if price < 1 and rules.tick_below_one else rules.tick
+            _check_number(field, price, tick, rules.min_price, rules.max_price)
+    if terms.price is not None:
+        value = terms.quantity * terms.price
+        worth = f"the order is worth {plain(value)} {rules.quote}"
+        if value < rules.min_value:
+            raise Invalid(f"{worth}; the minimum is {plain(rules.min_value)}", field="quantity")
+        if 0 < rules.max_value < value:
+            raise Invalid(f"{worth}; the maximum is {plain(rules.max_value)}", field="quantity")
+
+
+def is_dust(quantity: Decimal, price: Decimal | None, rules: Rules) -> bool:
+    """Something, but less than the venue would take in an order."""
+    size = abs(quantity)
+    too_cheap = price is not None and size * price < rules.min_value
+    return size > 0 and (size < max(rules.min_quantity, rules.step) or too_cheap)
+
+
+def check_size(field: str, number: Decimal) -> None:
+    if not number.is_finite() or number <= 0:
+        raise Invalid("must be a number above zero", field=field)
+    if number.adjusted() >= MOST_WHOLE_DIGITS:
+        raise Invalid(f"must have at most {MOST_WHOLE_DIGITS} whole digits", field=field)
+    if number != number.quantize(Decimal(1).scaleb(-MOST_DECIMALS)):
+        nearest = plain(round(number, MOST_DECIMALS))
+        raise Invalid(f"must have at most {MOST_DECIMALS} decimals, as in {nearest}", field=field)
+
+
+def _check_shape(terms: Terms, contract: Contract) -> None:
+    offered = contract.order_types.get(terms.type)
+    if offered is None:
+        raise Invalid(f"{contract.title} takes {', '.join(contract.order_types)}", field="type")
+    if terms.time_in_force and terms.time_in_force not in offered:
+        takes = ", ".join(offered) or "none"
+        raise Invalid(f"a {terms.type} order here takes {takes}", field="time_in_force")
+    for field, value, types in (
+        ("price", terms.price, PRICED_TYPES),
+        ("stop_price", terms.stop_price, STOP_TYPES),
+    ):
+        if (value is None) == (terms.type in types):
+            needs = "needs one" if value is None else "takes none"
+            raise Invalid(f"a {terms.type} order {needs}", field=field)
+    if terms.post_only and not contract.post_only:
+        raise Invalid(f"{contract.title} has no post-only orders", field="post_only")
+    if terms.post_only and (terms.type, terms.time_in_force) != (OrderType.LIMIT, TimeInForce.GTC):
+        raise Invalid("only a GTC limit order can be post-only", field="post_only")
+
+
+def _check_number(field: str, number: Decimal, step: Decimal, least: Decimal, most: Decimal) -> None:
+    check_size(field, number)
+    if number < least:
+        raise Invalid(f"{plain(number)} is below the minimum of {plain(least)}", field=field)
+    if 0 < most < number:
+        raise Invalid(f"{plain(number)} is above the maximum of {plain(most)}", field=field)
+    if step and (rest := number % step):
+        nearest = " and ".join(plain(n) for n in (number - rest, number - rest + step) if n)
+        raise Invalid(
+            f"{plain(number)} is not a multiple of {plain(step)}; the nearest valid are {nearest}",
+            field=field,
+        )
+
+
+def as_json(terms: Terms) -> dict[str, object]:
+    return {
+        "symbol": terms.symbol,
+        "side": str(terms.side),
+        "type": str(terms.type),
+        "quantity": plain(terms.quantity),
+        "price": None if terms.price is None else plain(terms.price),
+        "stop_price": None if terms.stop_price is None else plain(terms.stop_price),
+        "time_in_force": terms.time_in_force and str(terms.time_in_force),
+        "post_only": terms.post_only,
+        "reduce_only": terms.reduce_only,
+    }
+
+
+def describe(terms: Terms) -> str:
+    at = "at market" if terms.price is None else f"at {plain(terms.price)}"
+    stop = "" if terms.stop_price is None else f", stop {plain(terms.stop_price)}"
+    return f"{terms.side} {plain(terms.quantity)} {terms.symbol} {at}{stop}"
+
+
+def look_alike(ours: Terms, theirs: Terms) -> bool:
+    """Whether a venue's order could be ours, going by what every venue reports."""
+    return (ours.symbol, ours.side, ours.quantity) == (
+        theirs.symbol,
+        theirs.side,
+        theirs.quantity,
+    ) and (ours.price == theirs.price or (ours.price is None and theirs.type not in PRICED_TYPES))

@@ -1,0 +1,33 @@
+"""How `orders` tells the layers above, which it may not import."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from orders.models import Account, Order
+from orders.rules.events import Oddity
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    kind: Oddity
+    account: Account
+    order: Order | None = None
+    strategy: str = ""
+    detail: str = ""
+    ours: dict[str, Any] = field(default_factory=dict)
+    theirs: dict[str, Any] = field(default_factory=dict)
+
+
+# Sent with `anomaly`, inside the transaction that found it and under the account's lock.
+anomaly_found = Signal()
+
+# Sent with `account_id` and `topic`, after the commit. A hint: it may be lost, so readers also poll.
+changed = Signal()
+
+
+def announce(account_id: int | None, topic: str) -> None:
+    """Topics: "orders" (new log entries), "status" (pauses, feed, limits), "alerts"."""
+    transaction.on_commit(lambda: changed.send_robust(None, account_id=account_id, topic=topic))

@@ -1,0 +1,10 @@
+from celery import shared_task
+
+from orders.lanes import lane
+from orders.wakeups import Job, woke
+
+
+@shared_task
+def submit(account_id: int) -> None:
+    woke(Job.SUBMIT, account_id)
+    lane(account_id).nudge()
