@@ -135,3 +135,7 @@ class Venue(ABC):
     def subscribe(self) -> Stream:
         """Connect, and return once the venue has confirmed the subscription."""
         raise VenueError(f"{self.contract.title} has no stream")
+
+    def parse_event(self, message: str | bytes) -> list[Report]:
+        """The reports in one stream message. VenueError if it is unreadable or ends the stream."""
+        raise VenueError(f"{self.contract.title} has no stream")

@@ -1,0 +1,1 @@
+"""Binance's venues, and what their protocols share."""

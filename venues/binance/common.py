@@ -1,0 +1,183 @@
+"""What Binance's spot and futures protocols have in common."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from typing import Any, ClassVar, TypeVar
+
+import ccxt
+
+from venues.budget import Costs, Counts
+from venues.contract import RateLimit
+from venues.interface import REQUEST_LIFETIME
+from venues.payload import amount, from_ms, name, rows, text, to_ms
+from venues.refusals import ANY_STATUS, Meaning, Sign
+from venues.rest import Endpoint, RestVenue
+from venues.types import Result, Rules, Side, Status
+
+T = TypeVar("T")
+
+PAGE_SIZE = 1000
+SIDES = {"BUY": Side.BUY, "SELL": Side.SELL}
+
+# Any 5xx, and any code that is not here, is UNKNOWN.
+COMMON_ERRORS = (
+    Meaning(Result.UNKNOWN, {-1006, -1007}, ANY_STATUS, sign=Sign.BACKEND_TIMEOUT),
+    Meaning(Result.NOT_EXECUTED, statuses={418}, sign=Sign.BANNED),
+    Meaning(Result.NOT_EXECUTED, {-1015}, sign=Sign.TOO_MANY_ORDERS),
+    Meaning(Result.NOT_EXECUTED, statuses={429}, sign=Sign.TOO_MANY_REQUESTS),
+    Meaning(Result.NOT_EXECUTED, {-1003}, sign=Sign.TOO_MANY_REQUESTS),
+    Meaning(Result.NOT_EXECUTED, {-1021}, sign=Sign.CLOCK_IS_OFF),
+    Meaning(Result.NOT_EXECUTED, {-1002, -1022, -2014, -2015}),
+    Meaning(Result.NOT_EXECUTED, {None}, statuses={403}),  # The firewall in front of the API.
+    Meaning(Result.UNKNOWN, {-2013}, sign=Sign.NO_SUCH_ORDER),
+    Meaning(Result.REJECTED, {-1121}, sign=Sign.NO_SUCH_SYMBOL),
+    Meaning(Result.REJECTED, {-1100}, words="'symbol", sign=Sign.NO_SUCH_SYMBOL),
+    Meaning(Result.REJECTED, {-1013, -1014, -1020, -1108, -1111, -1112, -1128, -1130}),
+    Meaning(Result.REJECTED, {*range(-1106, -1099), *range(-1119, -1113)}),
+)
+
+_STATUSES = {
+    "NEW": Status.OPEN,
+    "PENDING_NEW": Status.OPEN,
+    "PARTIALLY_FILLED": Status.OPEN,
+    "PENDING_CANCEL": Status.OPEN,
+    "FILLED": Status.FILLED,
+    "CANCELED": Status.CANCELED,
+    "REJECTED": Status.REJECTED,
+    "EXPIRED": Status.EXPIRED,
+    "EXPIRED_IN_MATCH": Status.EXPIRED,
+}
+_LIMIT_NAMES = {"REQUEST_WEIGHT": "weight", "ORDERS": "orders", "RAW_REQUESTS": "requests"}
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_COUNT_HEADER = re.compile(r"x-mbx-(used-weight|order-count)-([0-9]{1,6})([smhd])")
+
+
+def weight(cost: int) -> Costs:
+    return {"weight": cost, "requests": 1}
+
+
+def status_of(word: Any, reason: Any = None) -> tuple[Status, str]:
+    status = _STATUSES.get(name(word))
+    if status is None:
+        return Status.UNKNOWN, f"Unknown status {word}"
+    if reason and reason != "NONE":
+        return status, text(reason)
+    return status, "Self-trade prevention" if word == "EXPIRED_IN_MATCH" else ""
+
+
+def rate_limits_in(exchange_info: Any) -> list[RateLimit]:
+    return [
+        RateLimit(
+            _LIMIT_NAMES[row["rateLimitType"]],
+            int(row["limit"]),
+            int(row["intervalNum"]) * _UNIT_SECONDS[row["interval"][0].lower()],
+            per_account=row["rateLimitType"] == "ORDERS",
+        )
+        for row in rows(exchange_info["rateLimits"])
+        if row["rateLimitType"] in _LIMIT_NAMES and min(row["limit"], row["intervalNum"]) > 0
+    ]
+
+
+def rules_in(row: Any) -> Rules:
+    """One symbol of exchangeInfo. Every filter is optional."""
+    values = {
+        (each["filterType"], field): value
+        for each in rows(row["filters"])
+        for field, value in each.items()
+    }
+
+    def rule(kind: str, field: str) -> Any:
+        return amount(values.get((kind, field), 0))
+
+    base, quote = name(row["baseAsset"]), name(row["quoteAsset"])
+    return Rules(
+        symbol=f"{base}/{quote}",
+        venue_symbol=name(row["symbol"]),
+        base=base,
+        quote=quote,
+        trading=row["status"] == "TRADING" and row.get("isSpotTradingAllowed") is not False,
+        tick=rule("PRICE_FILTER", "tickSize"),
+        min_price=rule("PRICE_FILTER", "minPrice"),
+        max_price=rule("PRICE_FILTER", "maxPrice"),
+        step=rule("LOT_SIZE", "stepSize"),
+        min_quantity=rule("LOT_SIZE", "minQty"),
+        max_quantity=rule("LOT_SIZE", "maxQty"),
+        max_market_quantity=rule("MARKET_LOT_SIZE", "maxQty"),
+        min_value=max(rule("NOTIONAL", "minNotional"), rule("MIN_NOTIONAL", "minNotional")),
+        max_value=rule("NOTIONAL", "maxNotional"),
+    )
+
+
+class Binance(RestVenue):
+    signer_class = ccxt.binance
+    time_endpoint: ClassVar[Endpoint]
+    history_window: ClassVar[timedelta]  # The longest span that one history request may cover.
+
+    def _ask_time(self) -> datetime:
+        return self._read(self.time_endpoint, {}, lambda reply: from_ms(reply["serverTime"]))
+
+    def _stamp(self, signed_at: datetime) -> Mapping[str, Any]:
+        lifetime_ms = int(REQUEST_LIFETIME.total_seconds() * 1000)
+        return {"timestamp": to_ms(signed_at), "recvWindow": lifetime_ms}
+
+    def _error_in(self, payload: Any) -> tuple[int | None, str]:
+        return int(payload["code"]), str(payload.get("msg", ""))
+
+    def _counts_in(self, headers: Mapping[str, str]) -> Counts:
+        counts = {}
+        for header, value in headers.items():
+            if (match := _COUNT_HEADER.fullmatch(header)) and value.isdecimal() and len(value) < 12:
+                limit = "weight" if match[1] == "used-weight" else "orders"
+                counts[limit, int(match[2]) * _UNIT_SECONDS[match[3]]] = int(value)
+        return counts
+
+    def _history(
+        self,
+        endpoint: Endpoint,
+        rules: Rules,
+        span: tuple[datetime, datetime],
+        cursor: tuple[str, str],
+        parse: Callable[[Any], T],
+    ) -> list[T]:
+        """Every row in the span, oldest first. `cursor` is the paging parameter and its field."""
+        start_ms, until_ms = map(to_ms, span)
+        window_ms = int(self.history_window.total_seconds() * 1000)
+        found: list[T] = []
+        while start_ms <= until_ms:
+            end_ms = min(start_ms + window_ms - 1, until_ms)
+            symbol = {"symbol": rules.venue_symbol}
+            window = {"startTime": start_ms, "endTime": end_ms}
+            found += self._pages(endpoint, symbol, window, cursor, parse, end_ms)
+            start_ms = end_ms + 1
+        return found
+
+    def _pages(
+        self,
+        endpoint: Endpoint,
+        params: Mapping[str, Any],
+        start: Mapping[str, Any],
+        cursor: tuple[str, str],
+        parse: Callable[[Any], T],
+        end_ms: float = float("inf"),
+    ) -> list[T]:
+        """Read on by id, since times tie. A page starts at the last id again: when an account
+        trades with itself, two rows share one."""
+        parameter, id_field = cursor
+        found: dict[tuple[int, int], T] = {}
+
+        def keep(reply: Any) -> int | None:
+            page = rows(reply)
+            known = len(found)
+            wanted = [row for row in page if int(row["time"]) <= end_ms]
+            found.update({(int(row[id_field]), int(row["orderId"])): parse(row) for row in wanted})
+            if len(wanted) < PAGE_SIZE:
+                return None
+            if len(found) == known:
+                raise ValueError("its pages repeat")
+            return max(found)[0]
+
+        params = {**params, "limit": PAGE_SIZE}
+        while (last := self._read(endpoint, {**params, **start}, keep)) is not None:
+            start = {parameter: last}
+        return [found[key] for key in sorted(found)]

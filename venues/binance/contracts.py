@@ -1,0 +1,30 @@
+"""What Binance's venues promise."""
+
+from venues.contract import Contract, DuplicateRule, RateLimit
+from venues.types import OrderType, TimeInForce
+
+_TIMES_IN_FORCE = (TimeInForce.GTC, TimeInForce.IOC, TimeInForce.FOK)
+
+SPOT = Contract(
+    name="binance-spot",
+    title="Binance Spot",
+    duplicate_rule=DuplicateRule.REFUSED_WHILE_OPEN,
+    client_id_length=32,  # Of the venue's 36, which leaves room for a cancel's suffix.
+    requests_expire=True,
+    has_stream=True,
+    keeps_positions=False,
+    locks_funds=True,
+    order_types={
+        OrderType.MARKET: (),
+        OrderType.LIMIT: _TIMES_IN_FORCE,
+        OrderType.STOP: (),
+        OrderType.STOP_LIMIT: _TIMES_IN_FORCE,
+    },
+    post_only=True,
+    rate_limits=(
+        RateLimit("weight", 6_000, 60),
+        RateLimit("orders", 50, 10, per_account=True),
+        RateLimit("orders", 160_000, 86_400, per_account=True),
+        RateLimit("requests", 300_000, 300),
+    ),
+)

@@ -1,0 +1,305 @@
+"""The Binance Spot adapter."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from venues.binance import contracts, wallet
+from venues.binance import spot_parsing as parse
+from venues.binance.common import (
+    COMMON_ERRORS,
+    PAGE_SIZE,
+    Binance,
+    rate_limits_in,
+    rules_in,
+    weight,
+)
+from venues.budget import Tier
+from venues.interface import Listing, Stream, Unsupported, VenueError
+from venues.payload import amount, decode, rows, to_ms, understanding
+from venues.refusals import Meaning, Refused, Sign
+from venues.rest import Command, Endpoint
+from venues.socket_stream import SocketStream
+from venues.transport import Reply
+from venues.types import (
+    Activity,
+    Fill,
+    Holdings,
+    OrderRef,
+    OrderType,
+    Report,
+    Result,
+    Status,
+    TimeInForce,
+    plain,
+)
+
+PUBLIC, PRIVATE = ("public",), ("private",)
+EXCHANGE_INFO = Endpoint(PUBLIC, "GET", "exchangeInfo", weight(20), signed=False)
+PRICES = Endpoint(PUBLIC, "GET", "ticker/price", weight(4), signed=False)
+PLACE = Endpoint(PRIVATE, "POST", "order", {**weight(1), "orders": 1})
+CANCEL = Endpoint(PRIVATE, "DELETE", "order", weight(1))
+LOOK_UP = Endpoint(PRIVATE, "GET", "order", weight(4), Tier.URGENT)
+OPEN_ORDERS = Endpoint(PRIVATE, "GET", "openOrders", weight(6))
+ALL_OPEN_ORDERS = Endpoint(PRIVATE, "GET", "openOrders", weight(80))
+ORDERS = Endpoint(PRIVATE, "GET", "allOrders", weight(20))
+TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(20))
+ORDER_TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(5), Tier.URGENT)
+ACCOUNT = Endpoint(PRIVATE, "GET", "account", weight(20))
+SUBSCRIBE = Endpoint(PRIVATE, "", "userDataStream.subscribe.signature", weight(4))
+
+STREAM_ORIGINS = {False: "wss://ws-api.binance.com", True: "wss://ws-api.testnet.binance.vision"}
+MAX_SYMBOLS_PER_REQUEST = 100
+TRADE_CURSOR = ("fromId", "id")
+ORDER_TYPES = {
+    OrderType.MARKET: "MARKET",
+    OrderType.LIMIT: "LIMIT",
+    OrderType.STOP: "STOP_LOSS",
+    OrderType.STOP_LIMIT: "STOP_LOSS_LIMIT",
+}
+
+
+class BinanceSpot(Binance):
+    contract = contracts.SPOT
+    origin = "https://api.binance.com"
+    testnet_origin = "https://testnet.binance.vision"
+    errors = (
+        Meaning(Result.DUPLICATE, {-1010, -1013, -2010}, words="duplicate order"),
+        Meaning(Result.REJECTED, {-2010}),
+        *COMMON_ERRORS,
+    )
+    order_costs = PLACE.costs
+    cancel_costs = CANCEL.costs
+    waived_on_success = frozenset({"weight"})
+    time_endpoint = Endpoint(PUBLIC, "GET", "time", weight(1), Tier.URGENT, signed=False)
+    history_window = timedelta(hours=24)
+
+    def check_account(self) -> list[str]:
+        if not self._read(ACCOUNT, {}, lambda account: account["canTrade"]):
+            raise Unsupported("Binance does not let this account trade. Ask its support why.")
+        try:
+            may_withdraw, may_trade = self._read(
+                wallet.KEY_RIGHTS,
+                {},
+                lambda key: (key["enableWithdrawals"], key.get("enableSpotAndMarginTrading", True)),
+            )
+        except VenueError as error:
+            return [f"Could not check whether this key may withdraw: {error}"]
+        if not may_trade:
+            raise Unsupported("This key may not trade. Enable spot trading in API Management.")
+        if may_withdraw:
+            return ["This key may withdraw funds. Switch that off in Binance's API Management."]
+        return []
+
+    def listing(self, symbols: Sequence[str]) -> Listing:
+        listing = self._listing(sorted({symbol.replace("/", "") for symbol in symbols}))
+        return replace(listing, rules=[each for each in listing.rules if each.symbol in symbols])
+
+    def _listing(self, names: list[str]) -> Listing:
+        """One unknown symbol fails the whole request, so halve the list until it stands alone."""
+        if 0 < len(names) <= MAX_SYMBOLS_PER_REQUEST:
+            try:
+                return self._read(EXCHANGE_INFO, {"symbols": _json_list(names)}, _parse_listing)
+            except Refused as error:
+                if error.sign is not Sign.NO_SUCH_SYMBOL:
+                    raise
+        if len(names) <= 1:
+            return Listing((), self._connection.rate_limits)
+        first, second = self._listing(names[::2]), self._listing(names[1::2])
+        limits = first.rate_limits if first.rules else second.rate_limits
+        return Listing([*first.rules, *second.rules], limits)
+
+    def prices(self) -> dict[str, Decimal]:
+        followed = self._rules_by_venue_symbol
+
+        def parse_prices(reply: Any) -> dict[str, Decimal]:
+            return {
+                followed[row["symbol"]].symbol: price
+                for row in rows(reply)
+                if row["symbol"] in followed and (price := amount(row["price"]))
+            }
+
+        if 0 < len(followed) <= MAX_SYMBOLS_PER_REQUEST:
+            try:
+                return self._read(PRICES, {"symbols": _json_list(list(followed))}, parse_prices)
+            except Refused as error:
+                if error.sign is not Sign.NO_SUCH_SYMBOL:
+                    raise
+        return self._read(PRICES, {}, parse_prices)
+
+    def _placing(self, order: OrderRef) -> Command:
+        terms = order.terms
+        rules = self._followed(terms.symbol)
+        params = {
+            "symbol": rules.venue_symbol,
+            "side": terms.side.upper(),
+            "type": "LIMIT_MAKER" if terms.post_only else ORDER_TYPES[terms.type],
+            "quantity": plain(terms.quantity),
+            "newClientOrderId": order.client_order_id,
+            "newOrderRespType": "FULL",
+        }
+        if terms.price is not None:
+            params["price"] = plain(terms.price)
+            if not terms.post_only:
+                params["timeInForce"] = str(terms.time_in_force or TimeInForce.GTC)
+        if terms.stop_price is not None:
+            params["stopPrice"] = plain(terms.stop_price)
+        return Command(PLACE, params, partial(parse.placed, rules, order))
+
+    def _cancelling(self, order: OrderRef) -> Command:
+        rules = self._followed(order.terms.symbol)
+        params = {"symbol": rules.venue_symbol, "orderId": order.venue_order_id}
+        if parse.is_ours(order.client_order_id):  # An adopted order's id may not fit the suffix.
+            params["newClientOrderId"] = order.client_order_id + parse.CANCEL_SUFFIX
+        return Command(
+            CANCEL, params, lambda row: parse.cancelled(rules, order.venue_order_id, row)
+        )
+
+    def look_up(self, symbol: str, *, venue_order_id: str, client_order_id: str) -> Report | None:
+        rules = self._followed(symbol)
+
+        def parse_order(row: Any) -> Report:
+            report = parse.order(rules, row)
+            if venue_order_id:
+                is_it = report.venue_order_id == venue_order_id
+            else:  # A cancel by hand has overwritten the id that we asked for.
+                is_it = (
+                    report.client_order_id == client_order_id or report.status is Status.CANCELED
+                )
+                report = replace(report, client_order_id=client_order_id)
+            if not is_it:
+                raise ValueError("it is about another order")
+            return report
+
+        by = (
+            {"orderId": venue_order_id}
+            if venue_order_id
+            else {"origClientOrderId": client_order_id}
+        )
+        try:
+            return self._read(LOOK_UP, {"symbol": rules.venue_symbol, **by}, parse_order)
+        except Refused as error:
+            if error.sign is Sign.NO_SUCH_ORDER:
+                return None
+            raise
+
+    def open_orders(self, symbols: Sequence[str]) -> list[Report]:
+        wanted = {rules.venue_symbol: rules for rules in map(self._followed, symbols)}
+
+        def parse_orders(reply: Any) -> list[Report]:
+            listed = (row for row in rows(reply) if row["symbol"] in wanted)
+            return [parse.order(wanted[row["symbol"]], row) for row in listed]
+
+        if len(wanted) * OPEN_ORDERS.costs["weight"] < ALL_OPEN_ORDERS.costs["weight"]:
+            try:
+                pages = [self._read(OPEN_ORDERS, {"symbol": each}, parse_orders) for each in wanted]
+                return [report for page in pages for report in page]
+            except Refused as error:
+                if error.sign is not Sign.NO_SUCH_SYMBOL or len(wanted) == 1:
+                    raise
+        return self._read(ALL_OPEN_ORDERS, {}, parse_orders)
+
+    def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
+        rules = self._followed(symbol)
+        cursor = ("orderId", "orderId")
+        return self._history(ORDERS, rules, (since, until), cursor, partial(parse.order, rules))
+
+    def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
+        rules = self._followed(symbol)
+        parse_trade = partial(parse.trade, rules)
+        return self._history(TRADES, rules, (since, until), TRADE_CURSOR, parse_trade)
+
+    def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]:
+        rules = self._followed(symbol)
+        params = {"symbol": rules.venue_symbol, "orderId": venue_order_id}
+        parse_trade = partial(parse.trade, rules)
+        fills = self._pages(ORDER_TRADES, params, {}, TRADE_CURSOR, parse_trade)
+        if len(fills) >= PAGE_SIZE:  # Those were only the most recent.
+            fills = self._pages(ORDER_TRADES, params, {"fromId": 0}, TRADE_CURSOR, parse_trade)
+        return [fill for fill in fills if fill.venue_order_id == venue_order_id]
+
+    def holdings(self) -> Holdings:
+        return self._read(ACCOUNT, {}, parse.holdings)
+
+    def activities(self, since: datetime) -> list[Activity]:
+        if self._connection.testnet:
+            return []
+        found = [
+            *self._transfers(wallet.DEPOSITS, wallet.deposit, since),
+            *self._transfers(wallet.WITHDRAWALS, wallet.withdrawal, since),
+        ]
+        since = since.replace(microsecond=0)  # Withdrawals are timed in whole seconds.
+        recent = {activity.id: activity for activity in found if activity.time >= since}
+        return sorted(recent.values(), key=lambda activity: activity.time)
+
+    def _transfers(
+        self, endpoint: Endpoint, parse_row: Callable[[Any], Activity | None], since: datetime
+    ) -> list[Activity]:
+        found: list[Activity] = []
+        start, until = since - wallet.LONGEST_TRANSFER, self.now() + timedelta(seconds=1)
+        offset = 0
+        while start < until:
+            end = min(start + wallet.WINDOW, until)
+            params = {"startTime": to_ms(start), "endTime": to_ms(end)}
+            try:
+                page = self._read(
+                    endpoint,
+                    params | ({"offset": offset} if offset else {}),
+                    lambda reply: [parse_row(row) for row in rows(reply)],
+                )
+            except Refused as error:
+                if error.status == 404:  # This host has no wallet API.
+                    return []
+                raise
+            found += filter(None, page)
+            start, offset = (start, offset + len(page)) if len(page) >= PAGE_SIZE else (end, 0)
+        return found
+
+    def subscribe(self) -> Stream:
+        self.now()
+        self._spend(SUBSCRIBE.costs, Tier.URGENT)
+        origin = STREAM_ORIGINS[self._connection.testnet]
+        if self._connection.base_url:
+            origin = "ws" + self._origin.removeprefix("http")
+        stream = SocketStream(origin + "/ws-api/v3", self.parse_event)
+        try:
+            request = {"id": "subscribe", "method": SUBSCRIBE.path, "params": self._credentials()}
+            with understanding("The answer to our subscription"):
+                answer = decode(stream.ask(json.dumps(request)))
+                if answer["status"] != 200:
+                    error = json.dumps(answer["error"], default=str).encode()
+                    raise self._refusal(SUBSCRIBE, Reply(answer["status"], {}, error))
+        except BaseException:
+            stream.close()
+            raise
+        return stream
+
+    def _credentials(self) -> dict[str, Any]:
+        """The WebSocket API signs its parameters sorted by name, and not percent-encoded."""
+        params = {"apiKey": self._connection.key, "timestamp": to_ms(self.now())}
+        payload = "&".join(f"{name}={value}" for name, value in params.items())
+        secret, signer = self._connection.secret, self._signer
+        if "PRIVATE KEY" not in secret:
+            signature = signer.hmac(payload.encode(), secret.encode(), hashlib.sha256)
+        elif len(secret) > 120:  # As ccxt tells the two kinds apart for REST.
+            signature = signer.rsa(payload, secret, "sha256")
+        else:
+            signature = signer.eddsa(payload.encode(), secret, "ed25519")
+        return {**params, "signature": signature}
+
+    def parse_event(self, message: str | bytes) -> list[Report]:
+        with understanding("A stream event"):
+            return parse.event(self._rules_by_venue_symbol, decode(message))
+
+
+def _json_list(names: list[str]) -> str:
+    return json.dumps(names, separators=(",", ":"), ensure_ascii=False)
+
+
+def _parse_listing(info: Any) -> Listing:
+    return Listing([rules_in(row) for row in rows(info["symbols"])], rate_limits_in(info))

@@ -1,0 +1,218 @@
+"""Binance Spot's orders, trades and events, as our types. Pure functions."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from venues.binance.common import SIDES, status_of
+from venues.interface import VenueError
+from venues.payload import amount, evidence, from_ms, name, number, rows
+from venues.types import (
+    ZERO,
+    Fill,
+    Holdings,
+    OrderRef,
+    OrderType,
+    Report,
+    Rules,
+    Side,
+    Status,
+    Terms,
+    TimeInForce,
+)
+
+# A cancel overwrites the order's client id with its own, so ours carries the order's.
+CANCEL_SUFFIX = "-c"
+_OUR_ID = re.compile("[a-z0-9]{1,32}")
+_TYPES = {
+    "MARKET": OrderType.MARKET,
+    "LIMIT": OrderType.LIMIT,
+    "LIMIT_MAKER": OrderType.LIMIT,
+    "STOP_LOSS": OrderType.STOP,
+    "TAKE_PROFIT": OrderType.STOP,
+    "STOP_LOSS_LIMIT": OrderType.STOP_LIMIT,
+    "TAKE_PROFIT_LIMIT": OrderType.STOP_LIMIT,
+}
+_TIMES_IN_FORCE = {"IOC": TimeInForce.IOC, "FOK": TimeInForce.FOK}
+# A stream event's letters, under the names that REST uses.
+_EVENT_FIELDS = {
+    "s": "symbol",
+    "i": "orderId",
+    "c": "clientOrderId",
+    "C": "origClientOrderId",
+    "S": "side",
+    "o": "type",
+    "f": "timeInForce",
+    "q": "origQty",
+    "p": "price",
+    "P": "stopPrice",
+    "X": "status",
+    "z": "executedQty",
+    "T": "updateTime",
+    "O": "time",
+    "eR": "expiryReason",
+    "r": "rejectReason",
+}
+
+
+def is_ours(client_id: str) -> bool:
+    """Whether an id has the form of ours."""
+    return bool(_OUR_ID.fullmatch(client_id))
+
+
+def order(rules: Rules, row: Any, fills: tuple[Fill, ...] = (), raw: Any = None) -> Report:
+    _check_symbol(rules, row)
+    status, reason = status_of(row["status"], row.get("expiryReason") or row.get("rejectReason"))
+    client_id = name(row.get("origClientOrderId") or row["clientOrderId"])
+    original_id = client_id.removesuffix(CANCEL_SUFFIX)
+    changed_ms = row.get("updateTime") or row.get("transactTime")
+    return Report(
+        terms=_terms(rules, row),
+        venue_order_id=_id(row["orderId"]),
+        client_order_id=original_id if is_ours(original_id) else client_id,
+        status=status,
+        executed=amount(row["executedQty"]),
+        time=from_ms(changed_ms) if changed_ms else None,
+        created_at=from_ms(row["time"]) if row.get("time") else None,
+        reason=reason,
+        fills=fills,
+        raw=evidence(raw or row),
+    )
+
+
+def placed(rules: Rules, ours: OrderRef, row: Any) -> Report:
+    """The reply to a new order, at any of its three levels of detail."""
+    _check_symbol(rules, row)
+    terms = ours.terms
+    if row["clientOrderId"] != ours.client_order_id:
+        raise ValueError("it is about another order")
+    order_id, time = _id(row["orderId"]), from_ms(row["transactTime"])
+    status, reason, executed = Status.OPEN, "", ZERO
+    if row.keys() & {"status", "executedQty", "fills"}:
+        if SIDES[row["side"]] is not terms.side or amount(row["origQty"]) != terms.quantity:
+            raise ValueError("it has other terms than we sent")
+        status, reason = status_of(row["status"], row.get("expiryReason"))
+        executed = amount(row["executedQty"])
+    fills = tuple(
+        _fill(rules, order_id, each["tradeId"], terms.side, time, each, each)
+        for each in rows(row.get("fills", []))
+        if "tradeId" in each  # Without its id, a fill is left for the list of trades.
+    )
+    return Report(
+        terms=terms,
+        venue_order_id=order_id,
+        client_order_id=ours.client_order_id,
+        status=status,
+        executed=executed,
+        time=time,
+        created_at=time,
+        reason=reason,
+        fills=fills,
+        raw=evidence(row),
+    )
+
+
+def cancelled(rules: Rules, venue_order_id: str, row: Any) -> Report:
+    """The reply to a cancel. For a leg of an order list, it reports on every leg."""
+    for each in rows(row.get("orderReports", [row])):
+        if _id(each["orderId"]) == venue_order_id:
+            return order(rules, each)
+    raise ValueError("it is about another order")
+
+
+def trade(rules: Rules, row: Any) -> Fill:
+    _check_symbol(rules, row)
+    side = {True: Side.BUY, False: Side.SELL}[row["isBuyer"]]
+    return _fill(rules, _id(row["orderId"]), row["id"], side, from_ms(row["time"]), row, row)
+
+
+def holdings(account: Any) -> Holdings:
+    totals, locked = {}, {}
+    for row in rows(account["balances"]):
+        held = number(row["locked"])
+        if total := number(row["free"]) + held:
+            totals[name(row["asset"])] = total
+        if held:
+            locked[name(row["asset"])] = held
+    return Holdings(totals, locked)
+
+
+def event(rules_by_venue_symbol: Mapping[str, Rules], message: Any) -> list[Report]:
+    body = message["event"]
+    if body["e"] in ("eventStreamTerminated", "serverShutdown"):
+        raise VenueError(f"The venue ended the stream ({body['e']})")
+    if body["e"] != "executionReport" or body["s"] not in rules_by_venue_symbol:
+        return []
+    if body["x"] == "REJECTED" and body["i"] == -1:
+        return []  # A refused request, perhaps a twin of a live order: no order came of it.
+    rules = rules_by_venue_symbol[body["s"]]
+    fills: tuple[Fill, ...] = ()
+    if body["x"] == "TRADE":
+        row = {
+            "qty": body["l"],
+            "price": body["L"],
+            "commission": body["n"],
+            "commissionAsset": body["N"],
+        }
+        side, time = SIDES[body["S"]], from_ms(body["T"])
+        fills = (_fill(rules, _id(body["i"]), body["t"], side, time, row, body),)
+    fields = {field: body[letter] for letter, field in _EVENT_FIELDS.items() if letter in body}
+    return [order(rules, fields, fills, body)]
+
+
+def _terms(rules: Rules, row: Any) -> Terms:
+    """The nearest terms that we know, since the owner may place any kind of order by hand."""
+    price = amount(row["price"])
+    kind = _TYPES.get(row["type"], OrderType.LIMIT if price else OrderType.MARKET)
+    has_limit = kind in (OrderType.LIMIT, OrderType.STOP_LIMIT)
+    has_stop = kind in (OrderType.STOP, OrderType.STOP_LIMIT)
+    time_in_force = _TIMES_IN_FORCE.get(row.get("timeInForce"), TimeInForce.GTC)
+    return Terms(
+        symbol=rules.symbol,
+        side=SIDES[row["side"]],
+        type=kind,
+        # An order for an amount of the quote asset may have no quantity of its own.
+        quantity=amount(row["origQty"]) or amount(row["executedQty"]),
+        price=(price or None) if has_limit else None,
+        stop_price=(amount(row.get("stopPrice", 0)) or None) if has_stop else None,
+        time_in_force=time_in_force if has_limit else None,
+        post_only=row["type"] == "LIMIT_MAKER",
+    )
+
+
+def _fill(
+    rules: Rules, order_id: str, trade_id: Any, side: Side, time: datetime, row: Any, raw: Any
+) -> Fill:
+    quantity, price, fee = amount(row["qty"]), amount(row["price"]), number(row["commission"])
+    if not quantity or not price:
+        raise ValueError("a fill has no quantity or no price")
+    bought = quantity if side is Side.BUY else -quantity
+    movements = {rules.base: bought, rules.quote: -bought * price}
+    fee_asset = name(row["commissionAsset"]) if fee or row.get("commissionAsset") else ""
+    if fee:
+        movements[fee_asset] = movements.get(fee_asset, ZERO) - fee
+    return Fill(
+        symbol=rules.symbol,
+        venue_order_id=order_id,
+        trade_id=_id(trade_id),
+        side=side,
+        quantity=quantity,
+        price=price,
+        fee=fee,
+        fee_asset=fee_asset,
+        time=time,
+        movements=movements,
+        raw=evidence(raw),
+    )
+
+
+def _id(value: Any) -> str:
+    if not (result := name(value)).isdecimal():
+        raise ValueError("an id is not a whole number")
+    return result
+
+
+def _check_symbol(rules: Rules, row: Any) -> None:
+    if row["symbol"] != rules.venue_symbol:
+        raise ValueError("it is about another symbol")

@@ -1,0 +1,52 @@
+"""Binance's wallet API: deposits, withdrawals and what a key may do."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from venues.binance.common import weight
+from venues.payload import amount, evidence, from_ms, name
+from venues.rest import Endpoint
+from venues.types import Activity, ActivityKind, plain
+
+WINDOW = timedelta(days=89)  # One request may span less than 90 days.
+# The lists are filtered by when a transfer began, which can be long before it completes.
+LONGEST_TRANSFER = timedelta(days=7)
+
+
+def _endpoint(path: str) -> Endpoint:
+    # The wallet API has limits of its own, so its 429 must not hold up trading.
+    return Endpoint(("sapi",), "GET", path, {**weight(1), "wallet": 1}, lane="wallet")
+
+
+DEPOSITS = _endpoint("capital/deposit/hisrec")
+WITHDRAWALS = _endpoint("capital/withdraw/history")
+KEY_RIGHTS = _endpoint("account/apiRestrictions")
+
+
+def deposit(row: Any) -> Activity | None:
+    if row["status"] not in (1, 6):  # 6 is credited, though not yet free to withdraw.
+        return None
+    asset, received = name(row["coin"]), amount(row["amount"])
+    return Activity(
+        id=f"deposit:{name(row['id'])}",
+        kind=ActivityKind.TRANSFER,
+        time=from_ms(row.get("completeTime") or row["insertTime"]),
+        description=f"Deposit of {plain(received)} {asset}",
+        movements={asset: received},
+        raw=evidence(row),
+    )
+
+
+def withdrawal(row: Any) -> Activity | None:
+    if row["status"] != 6:
+        return None
+    asset, sent, fee = name(row["coin"]), amount(row["amount"]), amount(row["transactionFee"])
+    time = datetime.fromisoformat(row.get("completeTime") or row["applyTime"])
+    return Activity(
+        id=f"withdrawal:{name(row['id'])}",
+        kind=ActivityKind.TRANSFER,
+        time=time.replace(tzinfo=UTC),
+        description=f"Withdrawal of {plain(sent)} {asset}, with a fee of {plain(fee)}",
+        movements={asset: -sent - fee},
+        raw=evidence(row),
+    )

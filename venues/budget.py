@@ -1,0 +1,203 @@
+"""One request budget for all processes, kept in Redis in the venue's own fixed windows.
+
+Each counter has `used`, which the venue has seen, and `held`, which is taken for orders still to be
+sent. Time comes from the caller, never from Redis.
+"""
+
+import hashlib
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import Any
+
+import orjson
+from redis import Redis, RedisError
+from redis.commands.core import Script
+
+from venues.contract import RateLimit
+from venues.interface import BudgetUse, Throttled, VenueError
+
+logger = logging.getLogger(__name__)
+
+Costs = Mapping[str, int]  # By the name of a rate limit.
+Counts = Mapping[tuple[str, int], int]  # The venue's own figures, by name and window.
+
+EVERYTHING = "everything"
+
+
+class Tier(IntEnum):
+    """The percentage of a shared limit that a kind of request may fill."""
+
+    CANCEL = 100
+    URGENT = 90
+    ROUTINE = 75
+
+
+# KEYS: the address's state, the account's state, then one counter per limit.
+_PRELUDE = """
+local ask = cjson.decode(ARGV[1])
+local offset = tonumber(redis.call('HGET', KEYS[1], 'clock_offset')) or 0
+local now = ask.now + offset
+local function load(index, seconds)
+  local window = math.floor(now / seconds)
+  local row = redis.call('HMGET', KEYS[index + 2], 'window', 'used', 'held', 'as_of')
+  local stored = tonumber(row[1])
+  -- A process whose clock is a little behind must not reopen the window before.
+  if stored == window or stored == window + 1 then
+    return {window = stored, used = tonumber(row[2]), held = tonumber(row[3]),
+            as_of = tonumber(row[4])}
+  end
+  return {window = window, used = 0, held = 0, as_of = 0}
+end
+local function save(index, counter)
+  redis.call('HSET', KEYS[index + 2], 'window', counter.window, 'used', counter.used,
+             'held', counter.held, 'as_of', counter.as_of)
+end
+local function blocked_for(key, name)
+  return math.max(0, (tonumber(redis.call('HGET', key, 'blocked:' .. name)) or 0) - ask.now)
+end
+"""
+_TAKE = """
+local wait = blocked_for(KEYS[1], 'everything')
+for _, name in ipairs(ask.names) do wait = math.max(wait, blocked_for(KEYS[2], name)) end
+if wait > 0 then return {0, math.ceil(wait * 1000), 1} end
+local granted, counters = ask.wanted, {}
+for index, limit in ipairs(ask.limits) do
+  local seconds, cap, cost = limit[1], limit[2], limit[3]
+  local counter = load(index, seconds)
+  local room = math.max(0, math.floor((cap - counter.used - counter.held) / cost))
+  if room == 0 then wait = math.max(wait, (counter.window + 1) * seconds - now) end
+  granted, counters[index] = math.min(granted, room), counter
+end
+for index, counter in ipairs(counters) do
+  counter[ask.into] = counter[ask.into] + granted * ask.limits[index][3]
+  save(index, counter)
+end
+return {granted, math.ceil(wait * 1000), 0}
+"""
+_SETTLE = """
+for index, limit in ipairs(ask.limits) do
+  local seconds, released, spent, told, may_fall = unpack(limit)
+  local counter = load(index, seconds)
+  counter.held = math.max(0, counter.held - released)
+  -- A figure from around the turn of a window may belong to the one before.
+  local current = ask.sent_at + offset - 0.25 >= counter.window * seconds
+  if told < 0 or not current then
+    counter.used = counter.used + spent
+  elseif may_fall and ask.as_of > counter.as_of then
+    counter.used, counter.as_of = told, ask.as_of
+  else
+    counter.used = math.max(counter.used, told)
+  end
+  save(index, counter)
+end
+"""
+_READ = """
+local answer = {math.ceil(blocked_for(KEYS[1], 'everything') * 1000)}
+for index, seconds in ipairs(ask.limits) do
+  local counter = load(index, seconds)
+  answer[index + 1] = counter.used + counter.held
+end
+return answer
+"""
+_BLOCK = """
+local key = KEYS[ask.name == 'everything' and 1 or 2]
+if ask.seconds > blocked_for(key, ask.name) then
+  redis.call('HSET', key, 'blocked:' .. ask.name, ask.now + ask.seconds)
+end
+"""
+_SET_CLOCK = "redis.call('HSET', KEYS[1], 'clock_offset', ask.offset)"
+
+
+class Budget:
+    """Taking fails when Redis does. Bookkeeping never fails, so that it cannot lose a reply."""
+
+    def __init__(self, redis: Redis, scope: str, api_key: str, limits: Sequence[RateLimit]) -> None:
+        self._limits = tuple(limits)
+        self._address = f"budget:{scope}"
+        self._account = f"{self._address}:{hashlib.sha256(api_key.encode()).hexdigest()[:16]}"
+        self._take, self._settle, self._read, self._block, self._set_clock = (
+            redis.register_script(_PRELUDE + script)
+            for script in (_TAKE, _SETTLE, _READ, _BLOCK, _SET_CLOCK)
+        )
+
+    def spend(self, costs: Costs, tier: Tier) -> None:
+        """Pay for one read, or raise Throttled."""
+        self._take_up_to(1, costs, tier, "used")
+
+    def hold(self, costs: Costs, tier: Tier, wanted: int = 1) -> int:
+        """Set budget aside for up to `wanted` requests until `settle`; Throttled if for none."""
+        return self._take_up_to(wanted, costs, tier, "held")
+
+    def settle(
+        self, released: Costs, spent: Costs, told: Counts, sent_at: float = 0, as_of: float = 0
+    ) -> None:
+        """Give back what was held, and count what the venue `told`, or else what was `spent`.
+
+        An account's own counts fall when its orders fill. Replies overtake each other, so only
+        the newest, by the venue's time `as_of`, may lower one.
+        """
+        limits, rows = [], []
+        for limit in self._limits:
+            count = told.get((limit.name, limit.window_seconds), -1)
+            change = (released.get(limit.name, 0), spent.get(limit.name, 0), count)
+            if change != (0, 0, -1):
+                limits.append(limit)
+                rows.append((limit.window_seconds, *change, limit.per_account))
+        if limits:
+            self._note(self._settle, limits, limits=rows, sent_at=sent_at, as_of=as_of)
+
+    def block(self, name: str, seconds: float) -> None:
+        """Stop EVERYTHING from this address, or this account's requests that cost `name`."""
+        self._note(self._block, (), name=name, seconds=seconds)
+
+    def set_clock_offset(self, seconds: float) -> None:
+        """Windows turn on the venue's clock, in every process alike."""
+        self._note(self._set_clock, (), offset=seconds)
+
+    def use(self) -> BudgetUse:
+        windows = [limit.window_seconds for limit in self._limits]
+        blocked_ms, *used = self._run(self._read, self._limits, limits=windows)
+        return BudgetUse(list(zip(self._limits, used, strict=True)), blocked_ms / 1000)
+
+    def allowance_seconds(self, costs: Costs) -> float:
+        """How long the tightest limit takes to earn these costs."""
+        return max(
+            (costs.get(each.name, 0) * each.window_seconds / each.amount for each in self._limits),
+            default=0,
+        )
+
+    def _take_up_to(self, wanted: int, costs: Costs, tier: Tier, into: str) -> int:
+        limits = [limit for limit in self._limits if costs.get(limit.name)]
+        rows = [(limit.window_seconds, _cap(limit, tier), costs[limit.name]) for limit in limits]
+        granted, wait_ms, blocked = self._run(
+            self._take, limits, limits=rows, names=list(costs), wanted=wanted, into=into
+        )
+        if not granted:
+            cause = "The venue has told us to wait" if blocked else "The request budget is spent"
+            raise Throttled(f"{cause} for another {wait_ms / 1000:.1f} s", wait_ms / 1000)
+        return granted
+
+    def _run(self, script: Script, counters: Sequence[RateLimit], **ask: Any) -> Any:
+        keys = [self._address, self._account]
+        for limit in counters:
+            owner = self._account if limit.per_account else self._address
+            keys.append(f"{owner}:{limit.name}:{limit.window_seconds}")
+        try:
+            return script(keys, [orjson.dumps({"now": time.time(), **ask})])
+        except RedisError as error:
+            raise VenueError(
+                f"Redis, which keeps the request budget, failed: {type(error).__name__}"
+            ) from None
+
+    def _note(self, script: Script, counters: Sequence[RateLimit], **ask: Any) -> None:
+        try:
+            self._run(script, counters, **ask)
+        except VenueError as error:
+            logger.warning("%s", error)
+
+
+def _cap(limit: RateLimit, tier: Tier) -> int:
+    """Cancels do not count as orders, so a limit on orders needs no reserve for them."""
+    return limit.amount if limit.name == "orders" else limit.amount * tier // 100

@@ -1,0 +1,24 @@
+"""The venues on offer. Adapters are imported on first use, since ccxt is slow to load."""
+
+from pkgutil import resolve_name
+
+from redis import Redis
+
+from venues.binance import contracts as binance
+from venues.contract import Contract
+from venues.interface import Connection, Venue
+from venues.transport import HttpTransport, Transport
+
+_VENUES: list[tuple[Contract, str]] = [
+    (binance.SPOT, "venues.binance.spot:BinanceSpot"),
+]
+
+CONTRACTS: dict[str, Contract] = {contract.name: contract for contract, _ in _VENUES}
+_ADAPTERS = {contract.name: adapter for contract, adapter in _VENUES}
+
+
+def connect(
+    name: str, connection: Connection, redis: Redis, transport: Transport | None = None
+) -> Venue:
+    """An adapter for one account. Nothing is sent until it is used."""
+    return resolve_name(_ADAPTERS[name])(connection, redis, transport or HttpTransport())

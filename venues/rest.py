@@ -1,0 +1,287 @@
+"""What REST adapters share: the clock, the budget, sending once, and classing the outcome.
+
+ccxt only knows the addresses and signs. Its retries, rounding, limiter and errors are not used.
+"""
+
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, ClassVar, TypeVar
+from urllib.parse import urlsplit
+
+import ccxt
+from redis import Redis
+
+from venues.budget import EVERYTHING, Budget, Costs, Counts, Tier
+from venues.interface import BudgetUse, Connection, Throttled, Venue, VenueError
+from venues.payload import Malformed, decode, evidence, text, understanding
+from venues.refusals import Meaning, Refused, Sign, meaning_of
+from venues.transport import NoReply, NotSent, Reply, Request, Transport
+from venues.types import OrderRef, Outcome, Report, Result, Rules
+
+T = TypeVar("T")
+
+PLACE_TIMEOUT_SECONDS = 12  # Outlasts Binance's own 10 s, so that we hear of its time-out.
+CANCEL_TIMEOUT_SECONDS = 5
+READ_TIMEOUT_SECONDS = 4
+MAX_RETRY_AFTER_SECONDS = 3 * 24 * 3600
+# How long to stay away when the venue does not say.
+DEFAULT_WAIT_SECONDS = {Sign.TOO_MANY_ORDERS: 1, Sign.TOO_MANY_REQUESTS: 5, Sign.BANNED: 120}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    api: tuple[str, ...]  # ccxt's name for the group of paths.
+    method: str
+    path: str
+    costs: Costs
+    tier: Tier = Tier.ROUTINE
+    signed: bool = True
+    lane: str = EVERYTHING  # What must wait when this endpoint answers "too many requests".
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """A request that changes an order. `parse` reads a successful reply."""
+
+    endpoint: Endpoint
+    params: Mapping[str, Any]
+    parse: Callable[[Any], Report | None]
+
+
+class RestVenue(Venue):
+    signer_class: ClassVar[type[ccxt.Exchange]]
+    origin: ClassVar[str]
+    testnet_origin: ClassVar[str]
+    errors: ClassVar[Sequence[Meaning]]
+    order_costs: ClassVar[Costs]
+    cancel_costs: ClassVar[Costs]
+    waived_on_success: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
+        self._connection = connection
+        self._transport = transport
+        self._rules = {rules.symbol: rules for rules in connection.rules}
+        self._rules_by_venue_symbol = {rules.venue_symbol: rules for rules in connection.rules}
+        self._origin = connection.base_url.rstrip("/") or (
+            self.testnet_origin if connection.testnet else self.origin
+        )
+        self._signer = self.signer_class({"apiKey": connection.key, "secret": connection.secret})
+        self.budget_scope = f"{self.contract.name}:{urlsplit(self._origin).netloc}"
+        limits = connection.rate_limits or self.contract.rate_limits
+        self._budget = Budget(redis, self.budget_scope, connection.key, limits)
+        self.allowance_spent_seconds = 0.0
+        self._allowance_lock = threading.Lock()
+        self.clock_offset = timedelta()
+        self._clock_is_trusted = False
+
+    # What each adapter fills in.
+
+    @abstractmethod
+    def _ask_time(self) -> datetime: ...
+
+    @abstractmethod
+    def _placing(self, order: OrderRef) -> Command: ...
+
+    @abstractmethod
+    def _cancelling(self, order: OrderRef) -> Command: ...
+
+    @abstractmethod
+    def _error_in(self, payload: Any) -> tuple[int | None, str]:
+        """The code and message of an error reply. May stumble over any other shape."""
+
+    def _stamp(self, signed_at: datetime) -> Mapping[str, Any]:
+        """The parameters that give a signed request its deadline."""
+        return {}
+
+    def _counts_in(self, headers: Mapping[str, str]) -> Counts:
+        return {}
+
+    # The clock and the budget.
+
+    def now(self) -> datetime:
+        if not self._clock_is_trusted:
+            self.server_time()
+        return datetime.now(UTC) + self.clock_offset
+
+    def server_time(self) -> datetime:
+        asked_at = datetime.now(UTC)
+        told = self._ask_time()
+        answered_at = datetime.now(UTC)
+        least, most = told - answered_at, told - asked_at + timedelta(milliseconds=1)
+        if not (self._clock_is_trusted and least <= self.clock_offset <= most):
+            # After a slow reply, rather be behind the venue: it refuses stamps from its future.
+            self.clock_offset = least + min((most - least) / 2, timedelta(seconds=0.25))
+            self._clock_is_trusted = True
+        self._budget.set_clock_offset(self.clock_offset.total_seconds())
+        return told
+
+    def reserve_orders(self, wanted: int) -> int:
+        try:
+            return self._budget.hold(self.order_costs, Tier.URGENT, wanted) if wanted > 0 else 0
+        except Throttled:
+            return 0
+
+    def release_orders(self, unused: int) -> None:
+        self._budget.settle(
+            {name: cost * unused for name, cost in self.order_costs.items()}, {}, {}
+        )
+
+    def budget_use(self) -> BudgetUse:
+        return self._budget.use()
+
+    # Orders.
+
+    def place(self, order: OrderRef, signed_at: datetime) -> Outcome:
+        return self._execute(
+            self._placing, order, signed_at, self.order_costs, PLACE_TIMEOUT_SECONDS
+        )
+
+    def cancel(self, order: OrderRef) -> Outcome:
+        if not order.venue_order_id:
+            return Outcome(Result.NOT_EXECUTED, "The venue has not named this order yet")
+        held: Costs = {}
+        try:
+            self._budget.hold(self.cancel_costs, Tier.CANCEL)
+            held = self.cancel_costs
+        except Throttled as error:
+            wait_seconds = error.retry_after_seconds
+            return Outcome(Result.NOT_EXECUTED, str(error), retry_after_seconds=wait_seconds)
+        except VenueError:
+            pass  # A cancel goes even while Redis is down.
+        with suppress(VenueError):  # It also goes on the last estimate of the clock.
+            self.now()
+        signed_at = datetime.now(UTC) + self.clock_offset
+        return self._execute(self._cancelling, order, signed_at, held, CANCEL_TIMEOUT_SECONDS)
+
+    def _execute(
+        self,
+        build: Callable[[OrderRef], Command],
+        order: OrderRef,
+        signed_at: datetime,
+        held: Costs,
+        timeout_seconds: float,
+    ) -> Outcome:
+        sent_at = time.time()
+        try:
+            command = build(order)
+            reply = self._send(command.endpoint, command.params, signed_at, timeout_seconds)
+        except NoReply as error:
+            self._budget.settle(held, held, {})
+            return Outcome(Result.UNKNOWN, str(error))
+        except VenueError as error:
+            self._budget.settle(held, {}, {})
+            return Outcome(Result.NOT_EXECUTED, str(error))
+        outcome = self._outcome(command, reply)
+        free = {Result.ACCEPTED: self.waived_on_success, Result.UNKNOWN: ()}.get(
+            outcome.result, ("orders",)
+        )
+        spent = {name: cost for name, cost in held.items() if name not in free}
+        as_of = outcome.report.time.timestamp() if outcome.report and outcome.report.time else 0
+        self._budget.settle(held, spent, self._counts_in(reply.headers), sent_at, as_of)
+        return outcome
+
+    def _outcome(self, command: Command, reply: Reply) -> Outcome:
+        try:
+            report = self._parse(command.endpoint, reply, command.parse)
+        except Refused as error:
+            return error.outcome
+        except Malformed as error:
+            return Outcome(Result.UNKNOWN, str(error), raw=self._evidence(reply))
+        raw = report.raw if report else self._evidence(reply)
+        return Outcome(Result.ACCEPTED, report=report, raw=raw)
+
+    # Requests.
+
+    def _read(self, endpoint: Endpoint, params: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        signed_at = self.now() if endpoint.signed else None
+        self._spend(endpoint.costs, endpoint.tier)
+        sent_at = time.time()
+        reply = self._send(endpoint, params, signed_at, READ_TIMEOUT_SECONDS)
+        self._budget.settle({}, {}, self._counts_in(reply.headers), sent_at)
+        try:
+            return self._parse(endpoint, reply, parse)
+        except Refused as error:
+            if error.sign in DEFAULT_WAIT_SECONDS:
+                raise Throttled(str(error), error.outcome.retry_after_seconds) from None
+            raise
+
+    def _spend(self, costs: Costs, tier: Tier) -> None:
+        self._budget.spend(costs, tier)
+        with self._allowance_lock:
+            self.allowance_spent_seconds += self._budget.allowance_seconds(costs)
+
+    def _followed(self, symbol: str) -> Rules:
+        if symbol not in self._rules:
+            raise VenueError(f"This account does not follow {symbol}")
+        return self._rules[symbol]
+
+    def _sign(
+        self, endpoint: Endpoint, params: Mapping[str, Any], signed_at: datetime | None
+    ) -> Mapping[str, Any]:
+        stamp = self._stamp(signed_at) if signed_at else {}
+        return self._signer.sign(endpoint.path, endpoint.api, endpoint.method, {**params, **stamp})
+
+    def _send(
+        self,
+        endpoint: Endpoint,
+        params: Mapping[str, Any],
+        signed_at: datetime | None,
+        timeout_seconds: float,
+    ) -> Reply:
+        if not (self._connection.key.isascii() and self._connection.key.isprintable()):
+            raise NotSent("The API key has characters that no key can have")
+        try:
+            signed = self._sign(endpoint, params, signed_at)
+        except Exception as error:  # ccxt and its crypto libraries share no base class.
+            raise NotSent(f"Cannot sign with this key and secret: {type(error).__name__}") from None
+        url = self._origin + "/" + signed["url"].split("/", 3)[3]
+        body = signed["body"].encode() if signed["body"] else None
+        request = Request(endpoint.method, url, signed["headers"] or {}, body, timeout_seconds)
+        return self._transport.send(request)
+
+    def _parse(self, endpoint: Endpoint, reply: Reply, parse: Callable[[Any], T]) -> T:
+        if not 200 <= reply.status < 300:
+            raise self._refusal(endpoint, reply)
+        with understanding(f"The reply to {endpoint.method} {endpoint.path}"):
+            return parse(decode(reply.body) if reply.body else None)
+
+    def _refusal(self, endpoint: Endpoint, reply: Reply) -> Refused:
+        """Class an error reply, and do what it asks of us."""
+        raw = self._evidence(reply)
+        code, message = None, ""
+        with suppress(Malformed), understanding("The error"):
+            code, message = self._error_in(raw["body"])
+        meaning = meaning_of(self.errors, reply.status, code, message)
+        wait_seconds = 0.0
+        if meaning.sign is Sign.CLOCK_IS_OFF:
+            self._clock_is_trusted = False
+        elif meaning.sign in DEFAULT_WAIT_SECONDS:
+            wait_seconds = _retry_after(reply) or DEFAULT_WAIT_SECONDS[meaning.sign]
+            lanes = {Sign.TOO_MANY_ORDERS: "orders", Sign.TOO_MANY_REQUESTS: endpoint.lane}
+            self._budget.block(lanes.get(meaning.sign, EVERYTHING), wait_seconds)
+        label = f"HTTP {reply.status}" + ("" if code is None else f", code {code}")
+        reason = text(f"{message} ({label})" if message else f"The venue answered {label}")
+        return Refused(reason, reply.status, meaning, wait_seconds, raw)
+
+    def _evidence(self, reply: Reply) -> dict[str, Any]:
+        body: Any = reply.body[:65536].decode(errors="replace")
+        # An error page may echo the request. Hiding a very short key would garble the words.
+        for secret in (self._connection.key, self._connection.secret):
+            if len(secret) >= 12:
+                body = body.replace(secret, "[hidden]")
+        with suppress(Malformed), understanding("The reply"):
+            body = decode(body)
+        return {"status": reply.status, "body": evidence(body)}
+
+
+def _retry_after(reply: Reply) -> float:
+    try:
+        seconds = float(reply.headers.get("retry-after", ""))
+    except ValueError:
+        return 0
+    return min(seconds, MAX_RETRY_AFTER_SECONDS) if seconds > 0 else 0
