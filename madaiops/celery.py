@@ -20,6 +20,7 @@ app.add_defaults(
             "max_retries": 0,
             "socket_connect_timeout": 1,
             "socket_timeout": 2,
+            "socket_keepalive": True,
         },
         "task_publish_retry": False,
         "task_ignore_result": True,

@@ -11,6 +11,7 @@ import sys
 from contextlib import ExitStack
 from importlib.metadata import version
 
+import dj_database_url
 import django
 import redis
 from django.conf import settings
@@ -19,7 +20,7 @@ from django.core.management import BaseCommand, CommandError, get_commands, load
 from django.db import OperationalError
 
 from madaiops import environment
-from madaiops.launcher.database import migrate
+from madaiops.launcher.database import prepare
 from madaiops.launcher.servers import Servers
 from madaiops.logs import without_secrets
 
@@ -43,6 +44,8 @@ def main() -> None:
         fail(f"PostgreSQL: {error}")
     except redis.RedisError as error:
         fail(f"Redis: {error}")
+    except dj_database_url.ParseError:
+        fail("DATABASE_URL is not a valid URL. Percent-encode special characters in the password.")
     except (ImproperlyConfigured, OSError) as error:
         fail(error)
 
@@ -73,8 +76,8 @@ def run(name: str = "help", *arguments: str) -> None:
     with ExitStack() as stack:
         if getattr(command, "needs_servers", name != "check"):
             stack.enter_context(Servers.from_settings())
-            if name in our_commands():
-                migrate()
+            if name in our_commands() and name != "migrate":
+                prepare()
         command.execute(*options.pop("args", ()), **options)
 
 

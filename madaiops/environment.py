@@ -1,4 +1,4 @@
-"""Where this installation keeps its files and secrets. Needs neither Django nor a server."""
+"""Where this installation keeps its files and secrets. Needs no settings and no server."""
 
 import base64
 import hashlib
@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 SECRET_NAMES = ("SECRET_KEY", "ENCRYPTION_KEY", "METRICS_TOKEN")
 
@@ -31,7 +32,10 @@ def secrets_file(data: Path) -> Path:
 def read_secrets(data: Path) -> dict[str, str]:
     """The environment wins over the data folder. A secret that is in neither is empty."""
     path = secrets_file(data)
-    stored = json.loads(path.read_text()) if os.path.exists(path) else {}
+    try:
+        stored = json.loads(path.read_text()) if os.path.exists(path) else {}
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{path} is damaged: {error}") from error
     return {
         name: os.environ.get(f"MADAIOPS_{name}", "").strip() or stored.get(name, "")
         for name in SECRET_NAMES

@@ -19,6 +19,11 @@ def without_secrets(text: str) -> str:
     return SECRETS.sub("[hidden]", text)
 
 
+def is_not_health_check(record: logging.LogRecord) -> bool:
+    """Monitors ask all the time, and the answer already says what is wrong."""
+    return getattr(getattr(record, "request", None), "path", "") != "/healthz"
+
+
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         entry = {

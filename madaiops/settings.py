@@ -1,6 +1,7 @@
 """Every setting comes from the environment or the data folder; docs/deploying.md lists them."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,13 +9,15 @@ from urllib.parse import urlsplit
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-from madaiops import environment
+from madaiops import environment, logs
 
 DATA_DIR = environment.data_dir()
 _secrets = environment.read_secrets(DATA_DIR)
 SECRET_KEY = _secrets["SECRET_KEY"]
 ENCRYPTION_KEY = _secrets["ENCRYPTION_KEY"]
 METRICS_TOKEN = _secrets["METRICS_TOKEN"]
+if not re.fullmatch(r"([\w+/-]{43}=)?", ENCRYPTION_KEY, re.ASCII):
+    raise ImproperlyConfigured("MADAIOPS_ENCRYPTION_KEY must be 32 random bytes in base64.")
 
 # Set by the command line in the long-running processes: web, worker, timer or streams.
 ROLE = os.environ.get("MADAIOPS_ROLE", "")
@@ -74,13 +77,17 @@ _sockets = environment.socket_dir(DATA_DIR)
 EMBEDDED_POSTGRES = not os.environ.get("DATABASE_URL")
 EMBEDDED_REDIS = not os.environ.get("REDIS_URL")
 
+if not (EMBEDDED_POSTGRES or os.environ["DATABASE_URL"].startswith(("postgres:", "postgresql:"))):
+    raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
+_connections = os.environ.get("MADAIOPS_DATABASE_CONNECTIONS", "").strip() or "32"
+if not _connections.isdecimal() or int(_connections) < 4:
+    raise ImproperlyConfigured("MADAIOPS_DATABASE_CONNECTIONS must be a number, 4 or more.")
 _database: dict[str, Any] = (
     {"NAME": "madaiops", "USER": "madaiops", "HOST": str(_sockets), "PORT": 5432}
     if EMBEDDED_POSTGRES
     else dict(dj_database_url.config())
 )
-if _database.setdefault("ENGINE", "django.db.backends.postgresql").split(".")[-1] != "postgresql":
-    raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
+_database["ENGINE"] = "django.db.backends.postgresql"
 _database["OPTIONS"] = {
     "application_name": f"madaiops {ROLE}".strip(),
     # A process that freezes or is cut off must not keep an account's row locked.
@@ -93,7 +100,7 @@ _database["OPTIONS"] = {
     **_database.get("OPTIONS", {}),
     "pool": {
         "min_size": 2,
-        "max_size": int(os.environ.get("MADAIOPS_DATABASE_CONNECTIONS") or 32),
+        "max_size": int(_connections),
         "max_idle": 60,
         "timeout": 2,
         # Give up early and try again on demand: a long backoff would outlast the outage.
@@ -124,17 +131,19 @@ if PUBLIC_URL:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]  # Monitors ask each host directly.
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "madaiops.logs.JsonFormatter"}},
+    "formatters": {"json": {"()": logs.JsonFormatter}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"filters": [logs.is_not_health_check]},
         # The pool warns at every failed try. Whoever needed the connection reports it once.
         "psycopg.pool": {"level": "ERROR"},
         **{

@@ -4,6 +4,7 @@ import pytest
 from django.conf import settings
 
 from madaiops.launcher.servers import Servers
+from tests.support.installation import Installation
 
 
 def pytest_configure():
@@ -26,3 +27,19 @@ def django_db_modify_db_settings(servers):
 @pytest.fixture(scope="session")
 def redis_url(servers):
     return settings.REDIS_URL
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """One running service for all tests. Each adds its own account, and leaves it all healthy."""
+    with Installation(tmp_path_factory.mktemp("installation")) as running:
+        yield running
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed:
+        for running in Installation.in_use:
+            report.sections.append((f"logs in {running.data}", running.logs()))
+    return report

@@ -1,21 +1,34 @@
-"""Brings the database to the schema that this version expects."""
+"""Makes the database fit for use. Every command passes through here before it does anything."""
 
 import psycopg
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-MIGRATION_LOCK = int.from_bytes(b"madaiops")
+from reconciliation.restore import after_restore
+
+PREPARATION_LOCK = int.from_bytes(b"madaiops")
+# A table that a restore commits with its data. So even after a restore that was cut short,
+# no role runs on old data before it has been paused.
+RESTORE_MARK = "madaiops_just_restored"
 
 
-def migrate() -> None:
+def prepare() -> None:
     # Outside the pool, which would report a timeout in place of the server's reason for refusing.
     with psycopg.connect(**connection.get_connection_params(), autocommit=True) as guard:
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            guard.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()) or was_just_restored():
+            guard.execute("SELECT pg_advisory_lock(%s)", [PREPARATION_LOCK])
             with connection.cursor() as cursor:
                 cursor.execute("SET idle_in_transaction_session_timeout = 0")
                 call_command("migrate", verbosity=0, skip_checks=True)
+                if was_just_restored():
+                    with transaction.atomic():
+                        after_restore()
+                        cursor.execute(f"DROP TABLE {RESTORE_MARK}")
                 cursor.execute("RESET idle_in_transaction_session_timeout")
     connection.close()
+
+
+def was_just_restored() -> bool:
+    return RESTORE_MARK in connection.introspection.table_names()

@@ -1,0 +1,53 @@
+"""What the long-running commands have in common."""
+
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from django.core.management import BaseCommand
+from django.db import OperationalError, connection
+from kombu.exceptions import OperationalError as BrokerError
+from redis import RedisError
+
+from madaiops.monitoring.health import postgres_answers
+
+logger = logging.getLogger(__name__)
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From a thread: the handler may have interrupted `stop.wait` while it holds the lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
+
+
+def repeat(step: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+    """Run `step` until stopped, whatever fails in between."""
+    while not stop.is_set():
+        try:
+            step()
+        except (OperationalError, RedisError, BrokerError) as error:
+            logger.warning("A server is unreachable: %s", error)
+        except Exception:
+            logger.exception("A repeated step failed")
+        finally:
+            connection.close()
+        stop.wait(seconds)
+
+
+def repeat_in_background(step: Callable[[], object], seconds: float) -> None:
+    threading.Thread(target=repeat, args=(step, seconds, threading.Event()), daemon=True).start()
+
+
+class Role(BaseCommand):
+    def execute(self, *args: Any, **options: Any) -> None:
+        logging.captureWarnings(True)
+        # WhiteNoise hands Django an ordinary file, which is fine for files this small.
+        warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")
+        # Finds dead connections after a restart, and spares every query a check of its own.
+        repeat_in_background(postgres_answers, seconds=1)
+        super().execute(*args, **options)

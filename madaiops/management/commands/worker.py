@@ -1,0 +1,76 @@
+import logging
+import os
+import socket
+import warnings
+from argparse import ArgumentParser
+from typing import Any
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from django.db import connection
+from kombu import Connection
+
+from madaiops.celery import THREADS_BY_QUEUE, app
+from madaiops.launcher.roles import Role, repeat_in_background
+from madaiops.monitoring.heartbeats import beat
+from orders.gate import mark_start
+
+logger = logging.getLogger(__name__)
+
+
+class EagerlyReconnecting(Consumer):
+    """Celery's own backoff grows to 30 s, and no setting shortens it."""
+
+    def ensure_connected(self, conn: Connection) -> Connection:
+        return conn.ensure_connection(
+            lambda error, _: logger.warning("Redis is unreachable: %s", error),
+            interval_start=1,
+            interval_step=0,
+            callback=maybe_shutdown,
+        )
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**kwargs: Any) -> None:
+    """Celery leaves logging alone once this signal has a receiver."""
+
+
+class Command(Role):
+    help = "Run one role: a Celery worker, which sends orders or reconciles."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--queue",
+            choices=THREADS_BY_QUEUE,
+            help="default: both, though sending may then wait behind reconciling",
+        )
+
+    def handle(self, *, queue: str | None, **options: Any) -> None:
+        queues = [queue] if queue else list(THREADS_BY_QUEUE)
+        if "submit" in queues:
+            mark_start()
+            connection.close()
+
+        def beat_through_the_queues() -> None:
+            for name in queues:
+                beat.apply_async([f"worker-{name}"], queue=name)
+
+        os.environ["CELERY_SKIP_CHECKS"] = "1"
+        # Neither applies: our messages are JSON, not pickle, and no task is acknowledged late.
+        warnings.simplefilter("ignore", SecurityWarning)
+        warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional")
+        worker = app.Worker(
+            hostname=f"{os.getpid()}@{socket.gethostname()}",
+            queues=queues,
+            concurrency=sum(THREADS_BY_QUEUE[name] for name in queues),
+            consumer_cls=EagerlyReconnecting,
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        repeat_in_background(beat_through_the_queues, seconds=1)
+        worker.start()
+        raise SystemExit(worker.exitcode)

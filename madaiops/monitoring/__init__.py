@@ -1,0 +1,1 @@
+"""What an outside monitor sees: the health check and the metrics."""
