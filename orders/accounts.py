@@ -118,7 +118,7 @@ def switch(account: Account, name: str, on: bool, actor: Actor) -> None:
         raise Invalid(f"choose one of {', '.join(SWITCHES)}", field="switch")
     with transaction.atomic():
         if Account.objects.filter(pk=account.pk, **{name: not on}).update(**{name: on}):
-            audit.record(actor, "account changed", account, **{name: on})
+            audit.record(actor, "account changed", account, name, on=on)
             announce(account.pk, "status")
     setattr(account, name, on)
 
@@ -132,7 +132,9 @@ def store_listing(account: Account, listing: Listing) -> None:
         with transaction.atomic():
             _revise(account, rate_limits=rate_limits)
             for symbol, rules in changed.items():
-                account.instruments.update_or_create(symbol=symbol, defaults={"stored_rules": rules})
+                account.instruments.update_or_create(
+                    symbol=symbol, defaults={"stored_rules": rules}
+                )
 
 
 def refresh_rules(account: Account, venue: Venue) -> None:

@@ -112,7 +112,9 @@ def _check_amendable(leg: Order) -> None:
         raise Invalid("a market order cannot be amended", field="type")
 
 
-def _admit(journal: Journal, leg: Order, rest: Decimal, price: Decimal | None, actor: Actor) -> None:
+def _admit(
+    journal: Journal, leg: Order, rest: Decimal, price: Decimal | None, actor: Actor
+) -> None:
     """Refuse before cancelling, so that a refused amend leaves the order as it was."""
     if rest > 0:
         limiter = Limiter(Exposure(journal, leaving=leg))

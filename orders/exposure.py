@@ -77,7 +77,9 @@ class Exposure:
 
     def position(self, strategy: str | None, symbol: str) -> Decimal:
         held = self._positions
-        return sum((q for owner, name, q in held if name == symbol and strategy in (None, owner)), ZERO)
+        return sum(
+            (q for owner, name, q in held if name == symbol and strategy in (None, owner)), ZERO
+        )
 
     def holding(self, symbol: str) -> Decimal:
         """All that the account has, whoever bought it and whenever."""
@@ -86,7 +88,9 @@ class Exposure:
         sql = "SELECT ours FROM orders_balance WHERE account_id = %s AND asset = %s"
         return next((ours for (ours,) in rows.query(sql, account.pk, key)), ZERO)
 
-    def reducible(self, strategy: str | None, symbol: str, side: str, alone: bool = False) -> Decimal:
+    def reducible(
+        self, strategy: str | None, symbol: str, side: str, alone: bool = False
+    ) -> Decimal:
         """How much an order on this side can take off the smallest that the position can be.
 
         `alone` leaves other live orders out of the count.

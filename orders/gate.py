@@ -23,7 +23,9 @@ def mark_start() -> None:
 
 
 def pauses_over(journal: Journal, strategy: str) -> list[Pause]:
-    return [each for each in journal.pauses if each.strategy.casefold() in ("", strategy.casefold())]
+    return [
+        each for each in journal.pauses if each.strategy.casefold() in ("", strategy.casefold())
+    ]
 
 
 def check_pause(journal: Journal, strategy: str, terms: Terms, by_person: bool) -> None:

@@ -99,7 +99,9 @@ def _named(journal: Journal, decision: Decision) -> tuple[Decision, str] | Refus
     except Refusal as refusal:
         return refusal
     if time := decision.signal_time:
-        name = identity.by_signal(account.name, strategy, symbol, time, decision.sequence, decision.tag)
+        name = identity.by_signal(
+            account.name, strategy, symbol, time, decision.sequence, decision.tag
+        )
     elif key:
         name = identity.by_key(account.name, key)
     else:
@@ -118,7 +120,10 @@ def _earlier_orders(journal: Journal, named: list[tuple[Decision, str]]) -> dict
 
 
 def _names(order: Order) -> list[str]:
-    return [order.client_order_id, *([f"key {order.idempotency_key}"] if order.idempotency_key else [])]
+    return [
+        order.client_order_id,
+        *([f"key {order.idempotency_key}"] if order.idempotency_key else []),
+    ]
 
 
 def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, client_id: str) -> Placed:

@@ -65,7 +65,9 @@ class Journal:
 
     @cached_property
     def pauses(self) -> list[Pause]:
-        return rows.load(Pause, "account_id = %s AND lifted_at IS NULL ORDER BY id", self.account.pk)
+        return rows.load(
+            Pause, "account_id = %s AND lifted_at IS NULL ORDER BY id", self.account.pk
+        )
 
     def orders(self, where: str, *params: Any) -> list[Order]:
         """This account's orders that match in the database; one object per order."""
@@ -185,7 +187,11 @@ def _unplaced(order: Order, before: Progress) -> list[Oddity]:
     failed = order.state == State.REJECTED or (order.state == State.EXPIRED and order.closed_here)
     counted_on = order.is_ours and (order.replaces_id or order.type in STOP_TYPES)
     wanted = not order.cancel_requested_at
-    return [Oddity.UNPLACED] if failed and counted_on and wanted and before.state != order.state else []
+    return (
+        [Oddity.UNPLACED]
+        if failed and counted_on and wanted and before.state != order.state
+        else []
+    )
 
 
 @contextmanager

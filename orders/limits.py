@@ -16,7 +16,7 @@ from orders.pauses import pause_locked
 from orders.rules.events import Oddity
 from orders.rules.terms import describe
 from orders.signals import Anomaly, anomaly_found
-from venues.types import Side, Terms, plain
+from venues.types import ZERO, Side, Terms, plain
 
 RATE_WINDOW = timedelta(seconds=10)
 _LIKENESS = ("strategy", "symbol", "side", "quantity", "price", "stop_price")
@@ -66,7 +66,9 @@ class Limiter:
         return [self._owner(limits) for limits in applying]
 
     def _owner(self, limits: Limits) -> str:
-        return f"strategy {limits.strategy}" if limits.strategy else f"account {self.journal.account}"
+        return (
+            f"strategy {limits.strategy}" if limits.strategy else f"account {self.journal.account}"
+        )
 
     def _refuse(self, limits: Limits, name: str, problem: str) -> NoReturn:
         raise OverLimit(f"{problem} (a limit of {self._owner(limits)})", field=name)
@@ -75,7 +77,9 @@ class Limiter:
         price = self.journal.instruments[symbol].recent_price(self.journal.now)
         if price is None:
             age = PRICE_LIFETIME.seconds
-            self._refuse(limits, name, f"this check needs a price of {symbol} from the last {age} s")
+            self._refuse(
+                limits, name, f"this check needs a price of {symbol} from the last {age} s"
+            )
         return price
 
     def _check_order(self, limits: Limits, terms: Terms) -> None:
@@ -86,7 +90,7 @@ class Limiter:
             price = terms.price or terms.stop_price
             if price is None or (terms.side == Side.SELL and not terms.stop_price):
                 # A sell that is priced under the market trades at the market.
-                price = max(price or 0, self._market(limits, "max_order_value", terms.symbol))
+                price = max(price or ZERO, self._market(limits, "max_order_value", terms.symbol))
             if (value := terms.quantity * price) > most:
                 problem = f"the order is worth {plain(value)}, above {plain(most)}"
                 self._refuse(limits, "max_order_value", problem)
@@ -111,7 +115,9 @@ class Limiter:
                         f"{'stop' if terms.stop_price else 'market'} price; at most {plain(most)}%",
                     )
             except OverLimit:
-                reduces = self.exposure.reducible(holder, terms.symbol, terms.side) >= terms.quantity
+                reduces = (
+                    self.exposure.reducible(holder, terms.symbol, terms.side) >= terms.quantity
+                )
                 if not (terms.reduce_only or (reduces and holder is not None)):
                     raise
 
@@ -153,5 +159,7 @@ class Limiter:
         account = self.journal.account
         pause_locked(account, SYSTEM, problem, strategy)
         del self.journal.pauses
-        anomaly_found.send(None, anomaly=Anomaly(Oddity.THROTTLED, account, None, strategy, problem))
+        anomaly_found.send(
+            None, anomaly=Anomaly(Oddity.THROTTLED, account, None, strategy, problem)
+        )
         self._refuse(limits, "max_identical_per_10s", f"{problem}, and is now paused")

@@ -208,7 +208,9 @@ def _record_cancel(journal: Journal, order: Order, outcome: Outcome) -> None:
     if order.state != State.CANCEL_REQUESTED:
         return
     if outcome.result == Result.NOT_EXECUTED:
-        order.due_at = journal.now + _backoff(order.cancel_attempts, 0.25, outcome.retry_after_seconds)
+        order.due_at = journal.now + _backoff(
+            order.cancel_attempts, 0.25, outcome.retry_after_seconds
+        )
         journal.hold(order, f"The cancel could not be sent: {outcome.reason}")
     else:  # "Unknown order" proves nothing, and "accepted" is not "done": look it up.
         order.ask_at = journal.now

@@ -24,10 +24,11 @@ class Anomaly:
 # Sent with `anomaly`, inside the transaction that found it and under the account's lock.
 anomaly_found = Signal()
 
-# Sent with `account_id` and `topic`, after the commit. A hint: it may be lost, so readers also poll.
+# Sent with `account_id` and `topic`, after the commit. It may be lost, so readers also poll.
 changed = Signal()
 
 
 def announce(account_id: int | None, topic: str) -> None:
-    """Topics: "orders" (new log entries), "status" (pauses, feed, limits), "alerts"."""
+    """Topics: "orders" (new log entries), "confirmed" (orders' `confirmed_at` alone), "status"
+    (pauses, feed, limits, balances), "alerts" (also breaks and resume requests)."""
     transaction.on_commit(lambda: changed.send_robust(None, account_id=account_id, topic=topic))

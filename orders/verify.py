@@ -62,7 +62,8 @@ def _order_differences(orders: list[Order]) -> Iterator[str]:
     sums = "SELECT order_id, sum(quantity) FROM orders_fill WHERE order_id BETWEEN %s AND %s"
     booked = dict(rows.query(f"{sums} GROUP BY 1", *span))
     for order in orders:
-        replayed, decided = Progress(), {}
+        replayed = Progress()
+        decided: dict[str, Any] = {}
         for kind, source, data, venue_time, recorded_at in logs[order.pk]:
             event = Event(Kind(kind), Source(source), orjson.loads(data), venue_time)
             decided = decided or event.data.get("terms", {})
@@ -91,7 +92,10 @@ def _money_differences(account: Account) -> Iterator[str]:
     stored = {(each.strategy, each.symbol): each for each in account.positions.all()}
     traded = account.orders.filter(booked_quantity__gt=0).values_list("strategy", "symbol")
     for strategy, symbol in sorted({*stored, *traded.distinct()}):
-        rebuilt, row = positions.recompute(account, strategy, symbol), stored.get((strategy, symbol))
+        rebuilt, row = (
+            positions.recompute(account, strategy, symbol),
+            stored.get((strategy, symbol)),
+        )
         for name in ("quantity", "entry_price", "realized"):
             if (value := getattr(row, name, 0)) != getattr(rebuilt, name):
                 yield (
@@ -105,4 +109,4 @@ def _money_differences(account: Account) -> Iterator[str]:
     ours = dict(Balance.objects.filter(account=account).values_list("asset", "ours"))
     for asset in sorted({*ours, *moved}):
         if (value := ours.get(asset, 0)) != moved[asset]:
-            yield f"{account}, balance of {asset}: it is {value}, but its history says {moved[asset]}"
+            yield f"{account}, balance of {asset}: it is {value}, but history says {moved[asset]}"

@@ -69,7 +69,9 @@ class Order(models.Model):
     doubt_since = models.DateTimeField(null=True)
     doubt_accepted = models.BooleanField(default=False)
 
-    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    replaces = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="+", db_index=False
+    )
     replaced_by = models.ForeignKey(
         "self", models.PROTECT, null=True, related_name="+", db_index=False
     )

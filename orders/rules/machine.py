@@ -139,12 +139,17 @@ def _resend_allowed(step: Step) -> None:
 
 def _absent(step: Step) -> None:
     order = step.order
-    if order.venue_order_id or not order.in_doubt or step.event.data["attempt"] != order.attempts:
+    if not order.in_doubt or step.event.data["attempt"] != order.attempts:
         step.ignore()
-        return
-    if send_by := step.event.data.get("send_by"):
-        order.send_by, order.resend_ordered = datetime.fromisoformat(send_by), True
-    _nothing_was_placed(step)
+    elif not order.venue_order_id:
+        if send_by := step.event.data.get("send_by"):
+            order.send_by, order.resend_ordered = datetime.fromisoformat(send_by), True
+        _nothing_was_placed(step)
+    elif step.event.source == Source.OPERATOR and step.move(Trigger.CANCELED):
+        _end_doubt(order)
+        order.closed_here, order.reason = True, step.reason
+    else:
+        step.ignore()
 
 
 def _restored(step: Step) -> None:
@@ -292,6 +297,7 @@ _HANDLERS: dict[Kind, Callable[[Step], None]] = {
     Kind.NOT_EXECUTED: _attempt_failed,
     Kind.REFUSED: _attempt_failed,
     Kind.UNANSWERED: _unanswered,
+    Kind.DENIED: _doubt,
     Kind.RESEND_ALLOWED: _resend_allowed,
     Kind.ABSENT: _absent,
     Kind.DOUBT_ACCEPTED: _doubt_accepted,

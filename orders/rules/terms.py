@@ -34,7 +34,9 @@ def find_symbol(typed: str, followed: Iterable[Rules]) -> Rules:
     matches = [rules for rules in followed if rules.symbol == typed] or [
         rules
         for rules in followed
-        for name in {_SEPARATORS.sub("", each).upper() for each in (rules.symbol, rules.venue_symbol)}
+        for name in {
+            _SEPARATORS.sub("", each).upper() for each in (rules.symbol, rules.venue_symbol)
+        }
         if name == wanted
     ]
     if len(matches) == 1:
@@ -118,7 +120,9 @@ def _check_shape(terms: Terms, contract: Contract) -> None:
         raise Invalid("only a GTC limit order can be post-only", field="post_only")
 
 
-def _check_number(field: str, number: Decimal, step: Decimal, least: Decimal, most: Decimal) -> None:
+def _check_number(
+    field: str, number: Decimal, step: Decimal, least: Decimal, most: Decimal
+) -> None:
     check_size(field, number)
     if number < least:
         raise Invalid(f"{plain(number)} is below the minimum of {plain(least)}", field=field)
