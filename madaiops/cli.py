@@ -20,7 +20,6 @@ from django.core.management import BaseCommand, CommandError, get_commands, load
 from django.db import OperationalError
 
 from madaiops import environment
-from madaiops.launcher.database import prepare
 from madaiops.launcher.servers import Servers
 from madaiops.logs import without_secrets
 
@@ -77,6 +76,8 @@ def run(name: str = "help", *arguments: str) -> None:
         if getattr(command, "needs_servers", name != "check"):
             stack.enter_context(Servers.from_settings())
             if name in our_commands() and name != "migrate":
+                from madaiops.launcher.database import prepare  # It needs Django set up.
+
                 prepare()
         command.execute(*options.pop("args", ()), **options)
 
