@@ -24,6 +24,7 @@ ROLE = os.environ.get("MADAIOPS_ROLE", "")
 
 INSTALLED_APPS = [
     "madaiops",
+    "madaiops.access",
     "orders",
     "reconciliation",
     "pgtrigger",

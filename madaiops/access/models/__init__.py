@@ -1,0 +1,3 @@
+from madaiops.access.models.tokens import Token
+
+__all__ = ["Token"]
