@@ -11,6 +11,7 @@ from venues.contract import Contract
 from venues.types import OrderType, Rules, Terms, TimeInForce, plain
 
 LONGEST_NAME = 64
+LONGEST_NOTE = 2000
 MOST_WHOLE_DIGITS = 15
 MOST_DECIMALS = 12
 PRICED_TYPES = (OrderType.LIMIT, OrderType.STOP_LIMIT)
@@ -25,6 +26,14 @@ def clean_name(text: str, field: str, longest: int = LONGEST_NAME) -> str:
     if not name.isprintable():
         raise Invalid("must not contain control or invisible characters", field=field)
     return name
+
+
+def clean_note(text: str, field: str) -> str:
+    """Free text that a person typed, on one line."""
+    note = " ".join(text.replace("\0", "").split())
+    if len(note) > LONGEST_NOTE:
+        raise Invalid(f"must have at most {LONGEST_NOTE} characters", field=field)
+    return note
 
 
 def find_symbol(typed: str, followed: Iterable[Rules]) -> Rules:

@@ -1,0 +1,136 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from orders.models import Account, Order
+from orders.models.base import append_only
+from reconciliation.alert_kinds import GUIDES, AlertKind, Guide
+
+
+class Alert(models.Model):
+    """Raised, acknowledged and cleared are separate. None of them resumes trading."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="alerts")
+    kind = models.TextField()
+    cause = models.TextField()  # Repeats of one cause are one alert.
+    severity = models.TextField()
+    message = models.TextField()
+    at_stake = models.TextField(default="")
+    order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="alerts")
+    count = models.IntegerField(default=1)
+    raised_at = models.DateTimeField()
+    last_seen_at = models.DateTimeField()
+    acknowledged_by = models.TextField(null=True)
+    acknowledged_at = models.DateTimeField(null=True)
+    note = models.TextField(default="")
+    cleared_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "account", "kind", "cause", name="one_alert_per_cause", condition=Q(cleared_at=None)
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["account"], name="alert_unacknowledged", condition=Q(acknowledged_at=None)
+            )
+        ]
+
+    @property
+    def guide(self) -> Guide:
+        return GUIDES[AlertKind(self.kind)]
+
+
+class Finding(models.Model):
+    """A difference between us and the venue, with both sides as they were."""
+
+    class Kind(models.TextChoices):
+        SETTLING = "settling"  # REST was only quicker than the stream.
+        HEALED = "healed"
+        EXPLAINED = "explained"
+        BREAK = "break"
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="findings", db_index=False)
+    kind = models.TextField(choices=Kind)
+    cause = models.TextField()  # For a break, an `AlertKind`.
+    key = models.TextField(default="")  # A break is raised once per key.
+    summary = models.TextField()
+    at_stake = models.TextField(default="")
+    order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="findings")
+    ours = models.JSONField(default=dict)  # Text by name; for balances, by asset.
+    theirs = models.JSONField(default=dict)
+    found_at = models.DateTimeField(default=timezone.now)
+    venue_time = models.DateTimeField(null=True)
+    stream_owes = models.BooleanField(default=False)  # It looked healthy, so it should tell too.
+    alert = models.ForeignKey(Alert, models.PROTECT, null=True, related_name="breaks")
+    resolved_at = models.DateTimeField(null=True)  # Of the resolution that stands.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("account", "key", name="found_once", condition=~Q(key=""))
+        ]
+        indexes = [
+            models.Index(fields=["account", "kind", "found_at"], name="finding_by_time"),
+            models.Index(
+                fields=["account"],
+                name="break_unresolved",
+                condition=Q(kind="break", resolved_at=None),
+            ),
+            models.Index(fields=["found_at"], name="finding_owed", condition=Q(stream_owes=True)),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
+
+
+class Resolution(models.Model):
+    """What someone decided about a break. It is never edited: a later entry reverses it."""
+
+    class Verdict(models.TextChoices):
+        MANUAL_TRADE = "manual_trade", "Manual trade"
+        TRANSFER = "transfer"
+        LIQUIDATION = "liquidation"
+        OTHER = "other"
+        ASSIGNED = "assigned", "Assigned to a strategy"
+        SETTLED = "settled", "No longer in doubt"
+        REVERSED = "reversed"
+
+    finding = models.ForeignKey(Finding, models.PROTECT, related_name="resolutions")
+    verdict = models.TextField(choices=Verdict)
+    strategy = models.TextField(default="")
+    previous_strategy = models.TextField(default="")
+    note = models.TextField(default="")
+    actor = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        triggers = append_only()
+
+
+class ResumeRequest(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open"
+        APPROVED = "approved"
+        DECLINED = "declined"
+        VOID = "void"
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="resume_requests")
+    strategy = models.TextField(default="")  # Empty for the whole account.
+    last_pause_id = models.BigIntegerField()  # It covers no later pause.
+    requested_by = models.TextField()
+    reason = models.TextField()
+    requested_at = models.DateTimeField(default=timezone.now)
+    state = models.TextField(choices=State, default=State.OPEN)
+    decided_by = models.TextField(default="")
+    decided_at = models.DateTimeField(null=True)
+    decision_note = models.TextField(default="")
+    self_approved = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "account", "strategy", name="one_open_request", condition=Q(state="open")
+            )
+        ]

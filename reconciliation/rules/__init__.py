@@ -1,0 +1,1 @@
+"""The deciding parts of reconciliation: no clock, database or network."""
