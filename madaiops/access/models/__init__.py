@@ -1,3 +1,4 @@
 from madaiops.access.models.tokens import Token
+from madaiops.access.models.users import Role, User
 
-__all__ = ["Token"]
+__all__ = ["Role", "Token", "User"]

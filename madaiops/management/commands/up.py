@@ -6,16 +6,18 @@ from typing import Any
 
 import urllib3
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
+from madaiops.access.models import Role, User
+from madaiops.access.users import add_user
 from madaiops.celery import THREADS_BY_QUEUE
 from madaiops.launcher.database import prepare
 from madaiops.launcher.ports import LOOPBACK, add_port_option, require_free
 from madaiops.launcher.roles import repeat, stop_on_signals
 from madaiops.launcher.servers import Servers
 from madaiops.launcher.supervisor import Child, Supervisor, sole_supervisor
+from orders.audit import SYSTEM
 
 TEND_SECONDS = 0.25
 MAX_DEATHS_AT_START = 3
@@ -81,11 +83,10 @@ def roles(port: int) -> list[Child]:
 
 def create_first_user() -> str | None:
     """The new admin's password, or None if there are users already."""
-    users = get_user_model().objects
-    if users.exists():
+    if User.objects.exists():
         return None
     password = secrets.token_hex(10)
-    users.create_superuser("admin", password=password)
+    add_user("admin", Role.ADMIN, password, SYSTEM)
     return password
 
 
