@@ -6,6 +6,8 @@ from django.conf import settings
 from madaiops.launcher.servers import Servers
 from tests.support.installation import Installation
 
+pytest_plugins = ["tests.support.simulator"]
+
 
 def pytest_configure():
     # Lets fixtures stop their processes when the run is ended from outside.

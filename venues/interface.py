@@ -71,7 +71,7 @@ class Venue(ABC):
 
     @abstractmethod
     def now(self) -> datetime:
-        """The venue's time by our estimate. Asks only at first, or once the estimate is in doubt."""
+        """The venue's time by our estimate. Asks only at first, or once that is in doubt."""
 
     @abstractmethod
     def server_time(self) -> datetime:

@@ -1,0 +1,1 @@
+"""Binance's wire protocols, as the simulator speaks them."""

@@ -1,0 +1,321 @@
+"""The Binance Spot dialect: /api/v3, a little of /sapi, and the user stream on /ws-api/v3."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from venues.binance import contracts
+from venues.simulator.binance import spot_rules
+from venues.simulator.binance import spot_wire as wire
+from venues.simulator.binance.gateway import Gateway, Route, digits, page_size
+from venues.simulator.binance.params import ApiError, Params, missing
+from venues.simulator.clearing import Cash
+from venues.simulator.core import Simulator
+from venues.simulator.dialect import Call
+from venues.simulator.faults import Kind
+from venues.simulator.limits import LIFTED_AMOUNT
+from venues.simulator.records import Change, Denial, Denied, Market, Order
+from venues.simulator.streams import Line
+from venues.simulator.views import View
+from venues.types import Status
+
+DAY_MS = 86_400_000
+CLIENT_ID = "^[a-zA-Z0-9-_]{1,36}$"
+_DENIALS = {
+    Denial.FUNDS: "Account has insufficient balance for requested action.",
+    Denial.WOULD_TAKE: "Order would immediately match and take.",
+    Denial.WOULD_TRIGGER: "Order would trigger immediately.",
+    Denial.MARKET_CLOSED: "Market is closed.",
+}
+_NEW_ORDER = (
+    "symbol side type timeInForce quantity quoteOrderQty price stopPrice newClientOrderId "
+    "newOrderRespType"
+)
+
+
+class Spot(Gateway):
+    contract = contracts.SPOT
+    clearing = Cash
+    markets = spot_rules.MARKETS
+    opening_balances = {"USDT": "1000000", "BTC": "10", "ETH": "100"}
+    account_settings = {
+        "fee_rate": "0.001",
+        "fee_asset": "",
+        "can_trade": True,
+        "can_withdraw": False,
+        "revoked": False,
+    }
+    history_window_ms = DAY_MS
+    window_error = (-1127, "More than 24 hours between startTime and endTime.")
+    waived_on_success = ("place", "cancel")
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator)
+        self._execution_ids = itertools.count(self.clock.now_ms())
+
+    def routes(self) -> Mapping[str, Route]:
+        one, span = "symbol orderId origClientOrderId", "startTime endTime limit"
+        transfers = f"coin status offset {span}"
+        return {
+            "GET /api/v3/ping": Route(lambda call, params: {}, "other", 1, security="none"),
+            "GET /api/v3/time": Route(self.server_time, "time", 1, security="none"),
+            "GET /api/v3/exchangeInfo": Route(self._info, "listing", 20, "symbol symbols", "none"),
+            "GET /api/v3/ticker/price": Route(
+                self._prices,
+                "prices",
+                lambda p: 2 if "symbol" in p else 4,
+                "symbol symbols",
+                "none",
+            ),
+            "POST /api/v3/order": Route(self._place, "place", 1, _NEW_ORDER),
+            "DELETE /api/v3/order": Route(self._cancel, "cancel", 1, f"{one} newClientOrderId"),
+            "DELETE /api/v3/openOrders": Route(self._cancel_all, "cancel", 1, "symbol"),
+            "GET /api/v3/order": Route(self._look_up, "look_up", 4, one),
+            "GET /api/v3/openOrders": Route(
+                self._open_orders, "open_orders", lambda p: 6 if "symbol" in p else 80, "symbol"
+            ),
+            "GET /api/v3/allOrders": Route(self._orders, "orders", 20, f"symbol orderId {span}"),
+            "GET /api/v3/myTrades": Route(
+                self._trades,
+                "fills",
+                lambda p: 5 if "orderId" in p else 20,
+                f"symbol orderId fromId {span}",
+            ),
+            "GET /api/v3/account": Route(self._account, "holdings", 20, "omitZeroBalances"),
+            "GET /sapi/v1/capital/deposit/hisrec": Route(self._moves, "activities", 0, transfers),
+            "GET /sapi/v1/capital/withdraw/history": Route(self._moves, "activities", 0, transfers),
+            "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
+        }
+
+    # Markets.
+
+    def _chosen(self, params: Params) -> list[Market]:
+        if "symbol" in params and "symbols" in params:
+            raise ApiError(-1128, "Combination of optional parameters invalid.")
+        if names := params.matching("symbols", r'^\["[\w\-.]{1,50}"(,"[\w\-.]{1,50}")*\]$'):
+            return [self.market(name) for name in orjson.loads(names)]
+        return [self.market(params["symbol"])] if "symbol" in params else self.listed()
+
+    def _max_open_orders(self) -> int:
+        return LIFTED_AMOUNT if self.limits.lifted else spot_rules.MAX_OPEN_ORDERS
+
+    def _info(self, call: Call, params: Params) -> Any:
+        most = self._max_open_orders()
+        symbols = [spot_rules.symbol_row(market.rules, most) for market in self._chosen(params)]
+        return {**self.exchange_header(), "symbols": symbols}
+
+    def _prices(self, call: Call, params: Params) -> Any:
+        markets = self._chosen(params)
+        rows = [
+            {"symbol": each.rules.venue_symbol, "price": digits(each.price)} for each in markets
+        ]
+        return rows[0] if "symbol" in params else rows
+
+    # Trading.
+
+    def _place(self, call: Call, params: Params) -> Any:
+        market, view = self.market(params.need("symbol")), self.view(call)
+        terms = spot_rules.terms_in(params, market)
+        client_id = params.matching("newClientOrderId", CLIENT_ID) or self.new_client_id()
+        detail = params.matching("newOrderRespType", "ACK|RESULT|FULL") or (
+            "FULL" if params["type"] in ("MARKET", "LIMIT") else "ACK"
+        )
+        if len(self.exchange.archives[call.key].open[terms.symbol]) >= self._max_open_orders():
+            raise ApiError(-1013, "Filter failure: MAX_NUM_ORDERS")
+        if any(o.is_open and o.terms.symbol == terms.symbol for o in view.placed_as(client_id)):
+            raise ApiError(-2010, "Duplicate order sent.")
+        self.count_order(call.key)
+        try:
+            order = self.exchange.place(self.exchange.accounts[call.key], terms, client_id)
+        except Denied as error:
+            self.limits.add("orders", call.key, -1)
+            raise ApiError(-2010, _DENIALS[error.denial]) from None
+        return wire.placed(market.rules, order, view.trades_of(order), detail)
+
+    def _cancel(self, call: Call, params: Params) -> Any:
+        market = self.market(params.need("symbol"))
+        cancel_id = params.matching("newClientOrderId", CLIENT_ID) or self.new_client_id()
+        order = self._find(call, params, market)
+        if not (order and (order := self.race(call, order)).is_open):
+            raise ApiError(-2011, "Unknown order sent.")
+        if call.meets(Kind.IGNORE_CANCEL):
+            return wire.cancelled(market.rules, order) | {"status": "PENDING_CANCEL"}
+        order = self.exchange.close(order, Status.CANCELED, cancel_id=cancel_id)
+        return wire.cancelled(market.rules, order)
+
+    def _cancel_all(self, call: Call, params: Params) -> Any:
+        rules = self.market(params.need("symbol")).rules
+        if not (orders := self.view(call).open_orders(rules.symbol)):
+            raise ApiError(-2011, "Unknown order sent.")
+        return [wire.cancelled(rules, self.cancel_by_hand(order)) for order in orders]
+
+    def cancel_by_hand(self, order: Order) -> Order:
+        return self.exchange.close(order, Status.CANCELED, cancel_id=self.new_client_id())
+
+    # The account.
+
+    def _find(self, call: Call, params: Params, market: Market) -> Order | None:
+        view, symbol = self.view(call), market.rules.symbol
+        number = params.integer("orderId")
+        client_id = params.matching("origClientOrderId", CLIENT_ID)
+        if number is None and client_id is None:
+            message = (
+                "Param 'origClientOrderId' or 'orderId' must be sent, but both were empty/null!"
+            )
+            raise ApiError(-1102, message)
+        if call.meets(Kind.DENY_ORDER):
+            return None
+        if number is None:
+            return _under_client_id(view, symbol, client_id or "")
+        order = view.numbered(symbol, number)
+        if order and client_id not in (None, wire.client_id(order)):
+            raise ApiError(-2039, "Client order ID is not correct for this order ID.")
+        return order
+
+    def _look_up(self, call: Call, params: Params) -> Any:
+        market = self.market(params.need("symbol"))
+        if not (order := self._find(call, params, market)):
+            raise ApiError(-2013, "Order does not exist.")
+        return wire.queried(market.rules, order)
+
+    def _open_orders(self, call: Call, params: Params) -> Any:
+        symbol = self.market(params["symbol"]).rules.symbol if "symbol" in params else ""
+        markets, orders = self.exchange.markets, self.view(call).open_orders(symbol)
+        return [wire.queried(markets[order.terms.symbol].rules, order) for order in orders]
+
+    def _orders(self, call: Call, params: Params) -> Any:
+        rules = self.market(params.need("symbol")).rules
+        orders = self.page(self.view(call).orders, rules.symbol, params, "orderId")
+        return [wire.queried(rules, order) for order in orders]
+
+    def _trades(self, call: Call, params: Params) -> Any:
+        rules, view = self.market(params.need("symbol")).rules, self.view(call)
+        if params.keys() & {"orderId", "fromId"} and params.keys() & {"startTime", "endTime"}:
+            raise ApiError(-1128, "Combination of optional parameters invalid.")
+        if (number := params.integer("orderId")) is None:
+            trades = self.page(view.trades, rules.symbol, params, "fromId")
+        else:
+            order = view.numbered(rules.symbol, number)
+            first, size = params.integer("fromId"), page_size(params)
+            trades = [t for t in view.trades_of(order) if t.number >= (first or 0)] if order else []
+            trades = trades[-size:] if first is None else trades[:size]
+        return [wire.traded(rules, trade) for trade in trades]
+
+    def _account(self, call: Call, params: Params) -> Any:
+        wallet = self.view(call).wallet
+        rate = self.exchange.accounts[call.key].settings["fee_rate"]
+        omits = params.matching("omitZeroBalances", "true|false") == "true"
+        assets = [asset for asset, total in wallet.totals.items() if total or not omits]
+        return {
+            "commissionRates": {"maker": rate, "taker": rate, "buyer": "0", "seller": "0"},
+            "canTrade": True,
+            "canWithdraw": True,
+            "canDeposit": True,
+            "updateTime": self.clock.now_ms(),
+            "accountType": "SPOT",
+            "balances": [
+                {"asset": asset, "free": free, "locked": locked}
+                for asset, free, locked in wire.balances(wallet, assets)
+            ],
+            "permissions": ["SPOT"],
+        }
+
+    def _moves(self, call: Call, params: Params) -> Any:
+        end = params.integer("endTime") or self.clock.now_ms()
+        start = params.integer("startTime") or end - 90 * DAY_MS
+        if end - start > 90 * DAY_MS:
+            raise ApiError(-1127, "More than 90 days between startTime and endTime.")
+        rows = [
+            wire.transfer(entry, asset, change)
+            for entry in reversed(self.view(call).entries())
+            for asset, change in entry.movements.items()
+            if start <= entry.time_ms <= end
+            and (change > 0) == ("deposit" in call.path)
+            and params.get("coin", asset) == asset
+        ]
+        return rows[params.integer("offset") or 0 :][: page_size(params, 1000)]
+
+    def _key_rights(self, call: Call, params: Params) -> Any:
+        settings = self.exchange.accounts[call.key].settings
+        return {
+            "ipRestrict": False,
+            "enableReading": True,
+            "enableWithdrawals": settings["can_withdraw"],
+            "enableSpotAndMarginTrading": settings["can_trade"],
+        }
+
+    # The user stream.
+
+    def connect(self, line: Line) -> bool:
+        return line.path.partition("?")[0] == "/ws-api/v3"
+
+    def receive(self, line: Line, message: str) -> None:
+        request_id = None
+        try:
+            try:
+                request = orjson.loads(message)
+                request_id, method = request.get("id"), request["method"]
+                params = Params({k: str(v) for k, v in request.get("params", {}).items()})
+            except (AttributeError, KeyError, ValueError):
+                raise missing("method") from None
+            if (result := self._stream_request(line, method, params)) is not None:
+                line.send({"id": request_id, "status": 200, "result": result})
+        except ApiError as error:
+            line.send({"id": request_id, "status": error.status, "error": error.payload})
+
+    def _stream_request(self, line: Line, method: str, params: Params) -> Any:
+        if method == "ping":
+            return {}
+        if method != "userDataStream.subscribe.signature":
+            raise ApiError(-1020, "This operation is not supported.")
+        if fault := self.simulator.meet(params.need("apiKey"), "subscribe"):
+            if fault.kind in (Kind.OUTAGE, Kind.CUT_BEFORE, Kind.CUT_AFTER):
+                line.close()
+            elif fault.kind not in (Kind.HANG, Kind.LOSE_REQUEST, Kind.LOSE_REPLY):
+                raise self.error_for(fault.kind, fault.seconds)
+            return None
+        self.charge(2)
+        params.allow(("apiKey", "timestamp", "recvWindow", "signature"))
+        account = self.account_of(params["apiKey"])
+        signed = "&".join(f"{k}={v}" for k, v in sorted(params.items()) if k != "signature")
+        self.verify(account, params, signed, self.clock.now_ms())
+        if line in self.simulator.streams.lines(account.key):
+            raise ApiError(-2035, "User Data Stream subscription already active.")
+        self.simulator.streams.subscribe(account.key, line)
+        return {"subscriptionId": 0}
+
+    def observe(self, change: Change) -> None:
+        """An order's first fill gives back its place in the count of unfilled orders."""
+        if change.trade and change.before and not change.before.executed:
+            self.limits.add("orders", change.account.key, -5 if change.trade.is_maker else -1)
+
+    def events(self, change: Change) -> list[Any]:
+        now_ms, events = self.clock.now_ms(), []
+        assets = dict(change.trade.movements) if change.trade else {}
+        if order := change.order:
+            rules, number = (
+                self.exchange.markets[order.terms.symbol].rules,
+                next(self._execution_ids),
+            )
+            events.append(wire.execution_report(rules, change.event, order, change.trade, number))
+            assets.update([self.exchange.clearing.lock(order)])
+        elif change.entry:
+            assets = change.entry.movements
+            events += [
+                {"e": "balanceUpdate", "E": now_ms, "a": asset, "d": digits(moved), "T": now_ms}
+                for asset, moved in assets.items()
+            ]
+        if rows := wire.balances(change.account.wallet, assets):
+            balances = [{"a": asset, "f": free, "l": locked} for asset, free, locked in rows]
+            events.append({"e": "outboundAccountPosition", "E": now_ms, "u": now_ms, "B": balances})
+        return [{"subscriptionId": 0, "event": event} for event in events]
+
+
+def _under_client_id(view: View, symbol: str, client_id: str) -> Order | None:
+    """The newest order that still bears the id."""
+    for order in view.placed_as(client_id):
+        if order.terms.symbol == symbol and wire.client_id(order) == client_id:
+            return order
+    return None
