@@ -5,4 +5,5 @@ from madaiops.monitoring.health import healthz
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", healthz),
     path("", include("madaiops.access.urls")),
+    path("", include("madaiops.dashboard.urls")),
 ]

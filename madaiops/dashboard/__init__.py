@@ -1,0 +1,1 @@
+"""The console: server-rendered pages, kept current over one socket each."""

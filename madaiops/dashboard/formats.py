@@ -1,0 +1,47 @@
+"""How figures and times read on every page. Nothing is rounded unless the caller asks."""
+
+from datetime import UTC, datetime
+from decimal import Context, Decimal
+
+from django.utils.safestring import SafeString
+
+from venues.types import plain
+
+NOTHING = "\N{EN DASH}"
+_WIDE = Context(prec=100)
+
+
+def amount(number: Decimal | int | str | None, decimals: int | None = None) -> str:
+    """With `decimals`, exactly so many; otherwise every digit that counts."""
+    if number is None or number == "":
+        return NOTHING
+    if decimals is None:
+        return f"{Decimal(plain(Decimal(number))):,f}"
+    return f"{Decimal(number).quantize(Decimal(1).scaleb(-decimals), context=_WIDE):z,f}"
+
+
+def signed(number: Decimal | int | str | None, decimals: int | None = None) -> str:
+    text = amount(number, decimals)
+    return f"+{text}" if text.strip("0.") and text[0].isdigit() else text
+
+
+def _time(moment: datetime | None, pattern: str, attribute: str = "") -> SafeString:
+    if moment is None:
+        return SafeString(NOTHING)
+    moment = moment.astimezone(UTC)
+    exact = moment.isoformat(timespec="milliseconds")
+    text = moment.strftime(pattern.replace("%f", exact[20:23]))
+    return SafeString(f'<time datetime="{exact}"{attribute}>{text}</time>')
+
+
+def when(moment: datetime | None) -> SafeString:
+    return _time(moment, "%Y-%m-%d %H:%M:%S")
+
+
+def clock(moment: datetime | None) -> SafeString:
+    return _time(moment, "%H:%M:%S.%f")
+
+
+def age(moment: datetime | None) -> SafeString:
+    """The browser turns it into "12 s" and keeps it counting, so the HTML itself never ages."""
+    return _time(moment, "%H:%M:%S", " data-age")

@@ -1,0 +1,106 @@
+"""A region is a template with a function that reads its context from the database."""
+
+import hashlib
+import inspect
+import json
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from django.template.loader import render_to_string
+
+from madaiops.access.models import User
+
+Reader = TypeVar("Reader", bound=Callable[..., dict[str, Any]])
+
+# Marks in a drawing that is shared between pages. Random, so that no user's text is taken for one.
+CSRF_MARK = secrets.token_hex(16)
+ROWS_MARK = secrets.token_hex(16)
+
+
+@dataclass(frozen=True)
+class Region:
+    read: Callable[..., dict[str, Any]]
+    topics: frozenset[str]
+    personal: bool
+
+
+REGIONS: dict[str, Region] = {}
+
+
+def region(template: str, topics: Iterable[str] = ()) -> Callable[[Reader], Reader]:
+    """Make `{% live "template" name=value %}` work, with this function giving the context.
+
+    It gets the tag's arguments, which must be JSON values, and `user` if it has that parameter.
+    The region is read again every second, and at once after a change under one of `topics`.
+    """
+
+    def register(read: Reader) -> Reader:
+        personal = "user" in inspect.signature(read).parameters
+        REGIONS[template] = Region(read, frozenset(topics), personal)
+        return read
+
+    return register
+
+
+class Rows(dict[str, str]):
+    """A long table's rendered rows by element id. As `rows` in a region's context, only those
+    that changed are sent."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    frame: str
+    rows: Rows = field(default_factory=Rows)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {html: place for place, html in enumerate(self.rows.values())}
+
+    def html(self, csrf_token: str, since: "Drawing | None" = None) -> str:
+        """Runs of rows that `since` already had are named by their place in it."""
+        known = since._places if since else {}
+        parts: list[str | list[int]] = []
+        for html in self.rows.values():
+            place, last = known.get(html), parts[-1] if parts else ""
+            if place is None:
+                parts.append(html)
+            elif isinstance(last, list) and last[1] == place:
+                last[1] += 1
+            else:
+                parts.append([place, place + 1])
+        rows = "".join(
+            part if isinstance(part, str) else f'<tr data-keep="{part[0]} {part[1]}"></tr>'
+            for part in parts
+        )
+        return self.frame.replace(CSRF_MARK, csrf_token).replace(ROWS_MARK, rows)
+
+
+class Subject(NamedTuple):
+    """A region with its arguments. Pages that show the same subject share one drawing."""
+
+    template: str
+    arguments: str
+    user_id: int | None
+
+    @classmethod
+    def of(cls, template: str, arguments: dict[str, Any], user_id: int) -> "Subject":
+        personal = REGIONS[template].personal
+        return cls(template, json.dumps(arguments, sort_keys=True), user_id if personal else None)
+
+    @property
+    def element_id(self) -> str:
+        return "live-" + hashlib.sha256(repr(self).encode()).hexdigest()[:10]
+
+    def draw(self) -> Drawing:
+        arguments = json.loads(self.arguments)
+        if self.user_id is not None:
+            arguments["user"] = User.objects.get(pk=self.user_id)
+        context = {**arguments, **REGIONS[self.template].read(**arguments)}
+        rows = Rows()
+        if isinstance(context.get("rows"), Rows):
+            rows = context["rows"]
+            context["rows"] = ROWS_MARK if rows else ""
+        return Drawing(render_to_string(self.template, {**context, "csrf_token": CSRF_MARK}), rows)

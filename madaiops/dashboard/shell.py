@@ -1,0 +1,51 @@
+"""What is in sight on every page."""
+
+from typing import Any
+
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+
+from madaiops.access.roles import Role, requires
+from madaiops.dashboard.live import region
+from orders.models import Order
+from reconciliation.models import Alert
+from reconciliation.rules.feed import Feed
+from reconciliation.status import statuses
+
+FEED_TONES = {Feed.LIVE: "ok", Feed.RECONNECTING: "warn", Feed.VERIFYING: "warn", Feed.STALE: "bad"}
+
+
+@region("shell/status.html", topics=["status", "alerts"])
+def status(can_act: bool) -> dict[str, Any]:
+    everything = statuses()
+    watched = [each for each in everything if each.account.enabled]
+    unsure = [each for each in watched if each.feed in (Feed.RECONNECTING, Feed.VERIFYING)]
+    stale = [each for each in watched if each.feed == Feed.STALE]
+    paused = [each for each in watched if each.pauses]
+    # An order in doubt is always queued for a look-up, and that queue has an index.
+    doubts = Order.objects.filter(in_doubt=True, ask_at__isnull=False).count()
+    alerts = Alert.objects.filter(acknowledged_at=None).aggregate(
+        all=Count("pk"), critical=Count("pk", filter=Q(severity="critical"))
+    )
+    troubles = [
+        stale and "stale",
+        unsure and "verifying",
+        paused and "paused",
+        doubts and f"{doubts} in doubt",
+        alerts["all"] and f"{alerts['all']} unacknowledged",
+    ]
+    return {
+        "accounts": [(each, FEED_TONES[each.feed]) for each in everything],
+        "unsure": unsure,
+        "stale": stale,
+        "paused": paused,
+        "doubts": doubts,
+        "alerts": alerts,
+        "trouble": ", ".join(str(each) for each in troubles if each),
+    }
+
+
+@requires(Role.VIEWER)
+def signed_in(request: HttpRequest) -> HttpResponse:
+    """A page whose socket was refused asks here whether its login is the cause."""
+    return HttpResponse(status=204)

@@ -1,0 +1,43 @@
+"""Built in: no template needs to load these."""
+
+import time
+from typing import Any
+
+from django import template
+from django.middleware.csrf import get_token
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from madaiops.dashboard import formats
+from madaiops.dashboard.live import passes
+from madaiops.dashboard.live.regions import Subject
+
+register = template.Library()
+for each in (formats.amount, formats.signed, formats.when, formats.clock, formats.age):
+    register.filter(each)
+
+
+@register.simple_tag(takes_context=True)
+def live(context: template.RequestContext, region: str, /, **arguments: Any) -> SafeString:
+    request = context.request
+    subject = Subject.of(region, arguments, request.user.pk or 0)
+    return format_html(
+        '<div id="{}" data-live="{}">{}</div>',
+        subject.element_id,
+        passes.issue(subject, passes.login_of(request)),
+        SafeString(subject.draw().html(get_token(request))),
+    )
+
+
+@register.simple_tag
+def server_time() -> str:
+    return f"{time.time():.3f}"
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, path: str, label: str) -> SafeString:
+    """Marked as current on its own page and those below it."""
+    here = context.request.path
+    current = here == path or (path != "/" and here.startswith(path))
+    mark = SafeString(' aria-current="page"' if current else "")
+    return format_html('<a href="{}"{}>{}</a>', path, mark, label)

@@ -1,0 +1,141 @@
+// The page's own link: it counts the pushes, and says so when it can no longer vouch for its data.
+(() => {
+  "use strict";
+
+  const LOST_AFTER_MS = 3000;
+  const RETRY_MS = 2000;
+  const RELOAD = 4401;
+  const link = document.getElementById("link");
+  const regions = document.querySelectorAll("[data-live]");
+
+  let socket = null;
+  let expected = 1;
+  let heardAt = Date.now();
+  let readAt = link.dataset.drawn * 1000; // By the server's clock.
+  let offset = Date.now() - readAt; // Our clock less the server's, with the shortest delay seen.
+  let dead = [];
+  let patience = LOST_AFTER_MS;
+
+  // A new socket starts with the whole present state, so reconnecting is the one way to resync.
+  // The watchdog below does all of it: the extension's own retries would open a second socket.
+  let reconnect = () => {};
+  htmx.config.wsReconnectDelay = () => 2 ** 31 - 1;
+  htmx.createWebSocket = (url) => {
+    if (socket) {
+      socket.onopen = socket.onclose = socket.onerror = null;
+      socket.close();
+    }
+    heardAt = Date.now();
+    expected = 1;
+    return (socket = new WebSocket(url));
+  };
+
+  // The extension hands out its controls with the first event, which a refused socket also has.
+  for (const name of ["htmx:wsOpen", "htmx:wsClose"]) {
+    link.addEventListener(name, (event) => (reconnect = event.detail.socketWrapper.reconnect));
+  }
+
+  link.addEventListener("htmx:wsOpen", () => {
+    const watch = [...regions].map((region) => region.dataset.live);
+    socket.send(JSON.stringify({ watch, csrf: link.dataset.csrf }));
+  });
+
+  link.addEventListener("htmx:wsClose", (event) => {
+    if (event.detail.event.code === RELOAD) location.assign(location.pathname + location.search);
+    else if (expected === 1) leaveIfSignedOut();
+  });
+
+  // A browser is not told why a socket was refused.
+  async function leaveIfSignedOut() {
+    const reply = await fetch("/live/signed-in", { redirect: "manual" }).catch(() => null);
+    if (reply?.type === "opaqueredirect") location.assign(location.pathname + location.search);
+  }
+
+  link.addEventListener("htmx:wsBeforeMessage", (event) => {
+    const { message } = event.detail;
+    const head = JSON.parse(message.slice("<!--".length, message.indexOf("-->")));
+    if (head.number !== expected) {
+      event.preventDefault();
+      return reconnect();
+    }
+    heardAt = Date.now();
+    patience = LOST_AFTER_MS;
+    const delay = heardAt - head.now * 1000;
+    offset = expected === 1 ? delay : Math.min(offset, delay);
+    readAt = head.read * 1000 || readAt;
+    dead = head.dead;
+    socket.send(JSON.stringify({ got: expected++ }));
+  });
+
+  link.addEventListener("htmx:wsAfterMessage", show);
+
+  const serverNow = () => Date.now() - offset;
+  const isLost = () => Math.abs(serverNow() - readAt) > LOST_AFTER_MS;
+
+  function span(ms) {
+    const seconds = Math.max(0, Math.floor(ms / 1000));
+    if (seconds < 120) return `${seconds} s`;
+    if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+    if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
+    return `${Math.floor(seconds / 86400)} d`;
+  }
+
+  function write(node, text) {
+    if (node.textContent !== text) node.textContent = text;
+  }
+
+  function outage() {
+    if (dead.includes("postgres")) return ["PostgreSQL is down", "Nothing can be read, placed or cancelled here. Use the venue's own site if you must act."];
+    if (dead.includes("redis")) return ["Redis is down", "Orders and cancels wait, and the venue is not being checked. This page still reads the database every second."];
+    if (dead.length) return ["part of the service is down", `No sign of life from: ${dead.join(", ")}. Orders, cancels or checks may be waiting.`];
+    return null;
+  }
+
+  function banner(id, words) {
+    let node = document.getElementById(id);
+    if (!words) return node?.remove();
+    if (!node) {
+      node = Object.assign(document.createElement("p"), { id, className: "banner critical" });
+      node.append(document.createElement("strong"), " ", document.createElement("span"));
+      node.lastChild.ariaLive = "off"; // Or a screen reader would count the seconds aloud.
+      document.getElementById("link-banners").append(node);
+    }
+    write(node.firstChild, words[0]);
+    write(node.lastChild, words[1]);
+  }
+
+  function show() {
+    const lost = isLost();
+    const age = span(serverNow() - readAt);
+    keepingPointedRow(() => {
+      document.body.classList.toggle("lost", lost);
+      banner("lost", lost && ["connection lost", `What you see is ${age} old and may be wrong. Reconnecting.`]);
+      banner("outage", Date.now() - heardAt <= LOST_AFTER_MS && outage());
+      write(document.getElementById("data-age"), `data ${age}`);
+      for (const time of document.querySelectorAll("time[data-age]")) {
+        if (time.shownFor !== time.dateTime) {
+          time.shownFor = time.dateTime;
+          time.since = Date.parse(time.dateTime);
+        }
+        write(time, span(serverNow() - time.since));
+      }
+    });
+    const trouble = lost ? "connection lost" : (outage()?.[0] ?? "");
+    document.dispatchEvent(new CustomEvent("link:shown", { detail: trouble }));
+  }
+
+  function watchdog() {
+    const silence = Math.abs(Date.now() - heardAt);
+    const closed = socket?.readyState === WebSocket.CLOSED;
+    if (closed ? silence > (expected === 1 ? RETRY_MS : 0) : silence > patience) {
+      // A slow line needs longer for the first, whole push.
+      if (!closed) patience = Math.min(patience * 1.5, 15000);
+      reconnect();
+    }
+    show();
+  }
+
+  setInterval(watchdog, 250);
+  document.addEventListener("visibilitychange", watchdog);
+  show();
+})();

@@ -1,0 +1,135 @@
+// The "morph" swap: change only what differs, so that focus, selections and typed text survive.
+(() => {
+  "use strict";
+
+  const main = document.querySelector("main");
+  let pointed = null; // The table row under the mouse.
+  let shift = 0; // How far the page was moved to keep that row in its place.
+
+  // The browser owns these: an opened <details>, and an age that is counting.
+  const isOurs = (node, name) => name === "open" && node.tagName === "DETAILS";
+
+  function morph(node, wanted) {
+    if (node.nodeType !== Node.ELEMENT_NODE) {
+      if (node.data !== wanted.data) node.data = wanted.data;
+      return;
+    }
+    for (const name of node.getAttributeNames()) {
+      if (!wanted.hasAttribute(name) && !isOurs(node, name)) node.removeAttribute(name);
+    }
+    for (const { name, value } of wanted.attributes) {
+      if (node.getAttribute(name) !== value && !isOurs(node, name)) node.setAttribute(name, value);
+    }
+    if (!node.hasAttribute("data-age")) morphChildren(node, wanted);
+  }
+
+  function morphChildren(parent, source) {
+    const byId = new Map();
+    const unnamed = [];
+    for (const node of parent.childNodes) {
+      if (idOf(node)) byId.set(idOf(node), node);
+      else unnamed.push(node);
+    }
+    const sent = parent.sent ?? [...parent.childNodes];
+    parent.sent = [...source.childNodes].flatMap((wanted) => {
+      if (wanted.dataset?.keep) return sent.slice(...wanted.dataset.keep.split(" ").map(Number));
+      const node = idOf(wanted) ? byId.get(idOf(wanted)) : takeAlike(unnamed, wanted);
+      if (node?.nodeName !== wanted.nodeName) return wanted;
+      morph(node, wanted);
+      return node;
+    });
+    arrange(parent);
+  }
+
+  const idOf = (node) => node.getAttribute?.("id");
+
+  // Forms are told apart by where they lead, so that typed text never lands in another one.
+  const kindOf = (node) =>
+    [node.nodeName, node.getAttribute?.("action"), node.getAttribute?.("name")].join();
+
+  function takeAlike(nodes, wanted) {
+    const kind = kindOf(wanted);
+    const place = nodes.findIndex((node) => kindOf(node) === kind);
+    return place < 0 ? null : nodes.splice(place, 1)[0];
+  }
+
+  // Moving a node loses its focus and selection, so the others move around it.
+  function inUse(node) {
+    const selection = getSelection();
+    const selected = !selection.isCollapsed && node.contains(selection.anchorNode);
+    return selected || node.contains(document.activeElement);
+  }
+
+  function arrange(parent) {
+    const wanted = new Set(parent.sent);
+    const present = [...parent.childNodes];
+    const used = present.find(inUse);
+    let order = parent.sent;
+    if (pointed?.parentNode === parent && pointed.id) {
+      // The rows down to the pointer stay as they are. All others follow them.
+      const held = new Set(present.slice(0, present.indexOf(pointed) + 1));
+      order = [...held, ...order.filter((node) => !held.has(node))];
+    }
+    if (used?.tagName === "TR" && used.id && !order.includes(used)) {
+      order = order.toSpliced(present.indexOf(used), 0, used);
+    }
+    const staying = new Set(order);
+    for (const node of present) {
+      if (!staying.has(node)) node.remove();
+      else if (!wanted.has(node)) depart(node);
+    }
+    let next = parent.firstChild;
+    for (const node of order) {
+      if (node === next || node === used) next = node.nextSibling;
+      else parent.insertBefore(node, next);
+    }
+    if (parent.tagName === "TBODY") {
+      const inOrder = order.length === wanted.size && order.every((n, i) => n === parent.sent[i]);
+      parent.toggleAttribute("data-held", !inOrder);
+    }
+  }
+
+  // A row that is kept only for the user's sake gets no more updates, so it claims no state.
+  function depart(row) {
+    row.classList?.add("departed");
+    row.removeAttribute?.("data-state");
+  }
+
+  function settle() {
+    document.querySelectorAll("[data-held]").forEach(arrange);
+  }
+
+  function keepingPointedRow(change) {
+    const before = pointed?.getBoundingClientRect().top;
+    change();
+    if (!pointed?.isConnected) return;
+    shift += before - pointed.getBoundingClientRect().top;
+    main.style.marginTop = `${shift}px`;
+  }
+
+  function point(row) {
+    if (row === pointed) return;
+    pointed = row;
+    if (row) return;
+    shift = 0;
+    main.style.marginTop = "";
+    settle();
+  }
+
+  document.addEventListener("pointermove", (event) => {
+    if (event.pointerType === "mouse") point(event.target.closest("[data-live] tbody > tr"));
+  });
+  document.documentElement.addEventListener("pointerleave", () => point(null));
+  document.addEventListener("focusin", settle);
+  document.addEventListener("selectionchange", settle);
+
+  htmx.defineExtension("morph", {
+    isInlineSwap: () => false,
+    handleSwap(style, target, fragment) {
+      if (style !== "morph") return false;
+      keepingPointedRow(() => morphChildren(target, fragment));
+      return [];
+    },
+  });
+  window.keepingPointedRow = keepingPointedRow;
+})();
