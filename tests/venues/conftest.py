@@ -1,80 +1,13 @@
-import itertools
-import time
-from dataclasses import replace
-from datetime import timedelta
-from decimal import Decimal
+from datetime import UTC, datetime
 
 import pytest
+import time_machine
 from redis import Redis
 
-from venues import registry
-from venues.interface import Connection
-from venues.types import OrderRef, OrderType, Side, Terms
-
-_ids = itertools.count(1)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time"
-        time.sleep(0.02)
-    return result
-
-
-class Desk:
-    """A fresh account on a simulator, with the real adapter on its first symbol."""
-
-    def __init__(self, name, control, url, redis, transport=None, **settings):
-        self.control = control
-        account = control.add_account(**settings)
-        self.key = account["key"]
-        self.symbol, price = next(iter(control.prices().items()))
-        self.price = Decimal(price)
-        connection = Connection(self.key, account["secret"], url)
-        listing = registry.connect(name, connection, redis, transport).listing([self.symbol])
-        self.rules = listing.rules[0]
-        self.connection = replace(connection, rules=listing.rules, rate_limits=listing.rate_limits)
-        self.venue = registry.connect(name, self.connection, redis, transport)
-        self.contract = self.venue.contract
-        self.opened_at = self.venue.now()
-
-    def away(self, percent):
-        """A valid price this far from the market."""
-        return self.price * (100 + percent) / 100 // self.rules.tick * self.rules.tick
-
-    def order(self, type=OrderType.MARKET, side=Side.BUY, quantity=1, **more):
-        more.setdefault("time_in_force", next(iter(self.contract.order_types[type]), None))
-        terms = Terms(self.symbol, side, type, Decimal(quantity), **more)
-        return OrderRef(terms, f"test{next(_ids)}")
-
-    def send(self, order):
-        assert self.venue.reserve_orders(1) == 1
-        return self.venue.place(order, self.venue.now())
-
-    def place(self, *args, **kwargs):
-        order = self.order(*args, **kwargs)
-        outcome = self.send(order)
-        assert outcome.result == "accepted", outcome
-        return replace(order, venue_order_id=outcome.report.venue_order_id)
-
-    def rest(self, quantity=1):
-        return self.place(OrderType.LIMIT, quantity=quantity, price=self.away(-2))
-
-    def look_up(self, order):
-        return self.venue.look_up(
-            self.symbol, venue_order_id=order.venue_order_id, client_order_id=order.client_order_id
-        )
-
-    def span(self):
-        second = timedelta(seconds=1)
-        return self.symbol, self.opened_at - second, self.venue.now() + second
-
-    def fault(self, kind, **options):
-        self.control.fault(self.key, kind, **options)
-
-    def ledger(self):
-        return self.control.ledger(self.key)
+from tests.venues.desk import Desk
+from venues.simulator.control import Control
+from venues.simulator.core import Simulator
+from venues.simulator.in_process import InProcess
 
 
 @pytest.fixture
@@ -101,3 +34,22 @@ def open_desk(simulator_for, redis):
         control.reset_markets()
         control.set_clock_skew(0)
         control.set_rate_limits(lifted=True)
+
+
+@pytest.fixture
+def clock():
+    """Stands still until it is shifted."""
+    with time_machine.travel(datetime(2027, 1, 4, 15, 0, 1, tzinfo=UTC), tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def local_desk(redis, clock):
+    """Opens a desk on a simulator of its own in this process, with the venue's rate limits."""
+
+    def open_(name="binance-spot", **settings):
+        simulator = Simulator(name)
+        transport = InProcess(simulator, wait=clock.shift)
+        return Desk(name, Control(simulator), "http://127.0.0.1:1", redis, transport, **settings)
+
+    return open_

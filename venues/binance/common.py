@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any, ClassVar, TypeVar
 
 import ccxt
@@ -74,7 +75,7 @@ def rate_limits_in(exchange_info: Any) -> list[RateLimit]:
             int(row["intervalNum"]) * _UNIT_SECONDS[row["interval"][0].lower()],
             per_account=row["rateLimitType"] == "ORDERS",
         )
-        for row in rows(exchange_info["rateLimits"])
+        for row in rows(exchange_info.get("rateLimits", []))
         if row["rateLimitType"] in _LIMIT_NAMES and min(row["limit"], row["intervalNum"]) > 0
     ]
 
@@ -131,6 +132,14 @@ class Binance(RestVenue):
                 limit = "weight" if match[1] == "used-weight" else "orders"
                 counts[limit, int(match[2]) * _UNIT_SECONDS[match[3]]] = int(value)
         return counts
+
+    def _prices_in(self, reply: Any) -> dict[str, Decimal]:
+        followed = self._rules_by_venue_symbol
+        return {
+            followed[row["symbol"]].symbol: price
+            for row in ([reply] if isinstance(reply, dict) else rows(reply))
+            if row["symbol"] in followed and (price := amount(row["price"]))
+        }
 
     def _history(
         self,

@@ -21,7 +21,7 @@ from venues.binance.common import (
 )
 from venues.budget import Tier
 from venues.interface import Listing, Stream, Unsupported, VenueError
-from venues.payload import amount, decode, rows, to_ms, understanding
+from venues.payload import decode, rows, to_ms, understanding
 from venues.refusals import Meaning, Refused, Sign
 from venues.rest import Command, Endpoint
 from venues.socket_stream import SocketStream
@@ -41,6 +41,7 @@ from venues.types import (
 
 PUBLIC, PRIVATE = ("public",), ("private",)
 EXCHANGE_INFO = Endpoint(PUBLIC, "GET", "exchangeInfo", weight(20), signed=False)
+PRICE = Endpoint(PUBLIC, "GET", "ticker/price", weight(2), signed=False)
 PRICES = Endpoint(PUBLIC, "GET", "ticker/price", weight(4), signed=False)
 PLACE = Endpoint(PRIVATE, "POST", "order", {**weight(1), "orders": 1})
 CANCEL = Endpoint(PRIVATE, "DELETE", "order", weight(1))
@@ -98,16 +99,19 @@ class BinanceSpot(Binance):
 
     def listing(self, symbols: Sequence[str]) -> Listing:
         listing = self._listing(sorted({symbol.replace("/", "") for symbol in symbols}))
-        return replace(listing, rules=[each for each in listing.rules if each.symbol in symbols])
+        wanted = {each.symbol: each for each in listing.rules if each.symbol in symbols}
+        return replace(listing, rules=list(wanted.values()))
 
     def _listing(self, names: list[str]) -> Listing:
         """One unknown symbol fails the whole request, so halve the list until it stands alone."""
         if 0 < len(names) <= MAX_SYMBOLS_PER_REQUEST:
             try:
-                return self._read(EXCHANGE_INFO, {"symbols": _json_list(names)}, _parse_listing)
+                return self._read(EXCHANGE_INFO, _naming(names), _parse_listing)
             except Refused as error:
-                if error.sign is not Sign.NO_SUCH_SYMBOL:
+                if error.status != 400:
                     raise
+                if error.sign is not Sign.NO_SUCH_SYMBOL:  # It dislikes the filter, not a symbol.
+                    return self._read(EXCHANGE_INFO, {}, _parse_listing)
         if len(names) <= 1:
             return Listing((), self._connection.rate_limits)
         first, second = self._listing(names[::2]), self._listing(names[1::2])
@@ -115,22 +119,21 @@ class BinanceSpot(Binance):
         return Listing([*first.rules, *second.rules], limits)
 
     def prices(self) -> dict[str, Decimal]:
-        followed = self._rules_by_venue_symbol
-
-        def parse_prices(reply: Any) -> dict[str, Decimal]:
-            return {
-                followed[row["symbol"]].symbol: price
-                for row in rows(reply)
-                if row["symbol"] in followed and (price := amount(row["price"]))
-            }
-
-        if 0 < len(followed) <= MAX_SYMBOLS_PER_REQUEST:
+        names = list(self._rules_by_venue_symbol)
+        if 1 < len(names) <= MAX_SYMBOLS_PER_REQUEST:
             try:
-                return self._read(PRICES, {"symbols": _json_list(list(followed))}, parse_prices)
+                return self._read(PRICES, _naming(names), self._prices_in)
+            except Refused as error:
+                if error.status != 400:
+                    raise
+        prices: dict[str, Decimal] = {}
+        for each in names:
+            try:
+                prices |= self._read(PRICE, _naming([each]), self._prices_in)
             except Refused as error:
                 if error.sign is not Sign.NO_SUCH_SYMBOL:
                     raise
-        return self._read(PRICES, {}, parse_prices)
+        return prices
 
     def _placing(self, order: OrderRef) -> Command:
         terms = order.terms
@@ -253,7 +256,7 @@ class BinanceSpot(Binance):
                     lambda reply: [parse_row(row) for row in rows(reply)],
                 )
             except Refused as error:
-                if error.status == 404:  # This host has no wallet API.
+                if error.status in (404, 405, 501):  # This host has no wallet API.
                     return []
                 raise
             found += filter(None, page)
@@ -297,8 +300,10 @@ class BinanceSpot(Binance):
             return parse.event(self._rules_by_venue_symbol, decode(message))
 
 
-def _json_list(names: list[str]) -> str:
-    return json.dumps(names, separators=(",", ":"), ensure_ascii=False)
+def _naming(names: list[str]) -> dict[str, str]:
+    if len(names) == 1:
+        return {"symbol": names[0]}
+    return {"symbols": json.dumps(names, separators=(",", ":"), ensure_ascii=False)}
 
 
 def _parse_listing(info: Any) -> Listing:

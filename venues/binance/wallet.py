@@ -28,7 +28,7 @@ def deposit(row: Any) -> Activity | None:
         return None
     asset, received = name(row["coin"]), amount(row["amount"])
     return Activity(
-        id=f"deposit:{name(row['id'])}",
+        id=f"deposit:{name(row.get('id') or row['txId'])}",
         kind=ActivityKind.TRANSFER,
         time=from_ms(row.get("completeTime") or row["insertTime"]),
         description=f"Deposit of {plain(received)} {asset}",
@@ -38,10 +38,11 @@ def deposit(row: Any) -> Activity | None:
 
 
 def withdrawal(row: Any) -> Activity | None:
-    if row["status"] != 6:
+    """The balance falls when a withdrawal is asked for, long before it completes."""
+    if row["status"] not in (0, 2, 4, 6):
         return None
     asset, sent, fee = name(row["coin"]), amount(row["amount"]), amount(row["transactionFee"])
-    time = datetime.fromisoformat(row.get("completeTime") or row["applyTime"])
+    time = datetime.fromisoformat(row["applyTime"])
     return Activity(
         id=f"withdrawal:{name(row['id'])}",
         kind=ActivityKind.TRANSFER,

@@ -125,7 +125,9 @@ class Gateway(Dialect):
         if limit := self.limits.exceeded("orders", key, 1):
             count, unit = _interval(limit)
             message = f"current limit is {limit.amount} orders per {count} {unit}."
-            raise ApiError(-1015, f"Too many new orders; {message}", 429)
+            raise ApiError(
+                -1015, f"Too many new orders; {message}", 429, self.limits.seconds_left(limit)
+            )
         self.limits.add("orders", key, 1)
 
     def account_of(self, key: str) -> Account:

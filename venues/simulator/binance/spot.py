@@ -33,6 +33,12 @@ _NEW_ORDER = (
     "symbol side type timeInForce quantity quoteOrderQty price stopPrice newClientOrderId "
     "newOrderRespType"
 )
+_OTHER_MARKETS = ("GET /fapi/v1/exchangeInfo", "GET /dapi/v1/exchangeInfo")
+_OTHER_LISTS = (
+    "GET /sapi/v1/capital/config/getall",
+    "GET /sapi/v1/margin/allPairs",
+    "GET /sapi/v1/margin/isolated/allPairs",
+)
 
 
 class Spot(Gateway):
@@ -87,6 +93,11 @@ class Spot(Gateway):
             "GET /sapi/v1/capital/deposit/hisrec": Route(self._moves, "activities", 0, transfers),
             "GET /sapi/v1/capital/withdraw/history": Route(self._moves, "activities", 0, transfers),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
+            # ccxt loads the other products' markets too. There are none.
+            **dict.fromkeys(
+                _OTHER_MARKETS, Route(lambda *_: {"symbols": []}, "other", 0, "", "none")
+            ),
+            **dict.fromkeys(_OTHER_LISTS, Route(lambda *_: [], "other", 0)),
         }
 
     # Markets.
