@@ -34,6 +34,7 @@ class Change:
     state: str
     executed: str
     booked: str
+    venue_time: datetime | None
 
 
 class Booking:
@@ -236,9 +237,8 @@ class Booking:
         return step.verdict == Verdict.IGNORED and not step.oddities
 
     def _log(self, order: Order, event: Event) -> None:
-        before = Change(
-            order, order.state, plain(order.executed_quantity), plain(order.booked_quantity)
-        )
+        executed, booked = plain(order.executed_quantity), plain(order.booked_quantity)
+        before = Change(order, order.state, executed, booked, event.venue_time)
         # The first word on an order, and the end of a cancel, are answers that we were waiting for.
         awaited = order.state == State.PENDING_NEW or (
             order.state == State.CANCEL_REQUESTED and event.kind == Kind.REPORT

@@ -78,3 +78,13 @@ def update(items: Sequence[models.Model], names: Sequence[str]) -> None:
         _as_json(items, ["id", *names]),
         [each.pk for each in items],
     )
+
+
+def update_where(
+    model: type[models.Model], values: dict[str, Any], where: str, *params: Any
+) -> int:
+    """Set the same values on each row that matches, and say how many did."""
+    table, _, json_names = _layout(model)
+    settings = ", ".join(f'"{name}" = %s' for name in values)
+    adapted = [orjson.dumps(v).decode() if name in json_names else v for name, v in values.items()]
+    return len(query(f"UPDATE {table} SET {settings} WHERE {where} RETURNING 1", *adapted, *params))

@@ -225,6 +225,6 @@ GUIDES: dict[AlertKind, Guide] = {
         "A bot's heartbeat stopped",
         Severity.CRITICAL,
         Life.EVENT,
-        "Its orders are being cancelled, as it asked. Its positions stay: restart it or close them.",
+        "Its orders are being cancelled, as it asked. Its positions stay open.",
     ),
 }

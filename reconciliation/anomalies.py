@@ -27,7 +27,7 @@ def judge(anomaly: Anomaly, **kwargs: Any) -> None:
     summary = _summary(kind, order, anomaly)
     at_stake = stakes.of_order(order, account.instruments.get(symbol=order.symbol))
     theirs = {name: value for name, value in anomaly.theirs.items() if value}
-    evidence = {
+    evidence: dict[str, Any] = {
         "order": order,
         "at_stake": at_stake,
         "ours": anomaly.ours or {"order": "no record"},

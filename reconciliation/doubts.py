@@ -83,7 +83,8 @@ def declare_absent(order: Order, actor: Actor, *, resend: bool, note: str = "") 
             data["send_by"] = (journal.now + SEND_WITHIN).isoformat()
         else:
             cancels.end_chain(journal, order, actor, reason)
-        journal.log(order, Event(Kind.ABSENT, actor.source, data, actor=actor.name))
+        kind = Kind.VANISHED if order.venue_order_id else Kind.ABSENT
+        journal.log(order, Event(kind, actor.source, data, actor=actor.name))
 
 
 def review(account_id: int) -> None:

@@ -41,3 +41,4 @@ class Contract:
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
+    forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.

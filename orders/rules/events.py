@@ -31,6 +31,7 @@ class Kind(StrEnum):
     UNANSWERED = "unanswered"  # attempt, never_resend
     LOOKED_UP = "looked_up"  # result, candidates
     DENIED = "denied"  # The venue keeps saying that it has no order under the id that it gave.
+    VANISHED = "vanished"  # That denial is taken as its end.
     RESEND_ALLOWED = "resend_allowed"  # attempt
     ABSENT = "absent"  # attempt, and send_by if an operator orders a resend
     DOUBT_ACCEPTED = "doubt_accepted"

@@ -139,17 +139,18 @@ def _resend_allowed(step: Step) -> None:
 
 def _absent(step: Step) -> None:
     order = step.order
-    if not order.in_doubt or step.event.data["attempt"] != order.attempts:
+    if order.venue_order_id or not order.in_doubt or step.event.data["attempt"] != order.attempts:
         step.ignore()
-    elif not order.venue_order_id:
-        if send_by := step.event.data.get("send_by"):
-            order.send_by, order.resend_ordered = datetime.fromisoformat(send_by), True
-        _nothing_was_placed(step)
-    elif step.event.source == Source.OPERATOR and step.move(Trigger.CANCELED):
-        _end_doubt(order)
-        order.closed_here, order.reason = True, step.reason
-    else:
-        step.ignore()
+        return
+    if send_by := step.event.data.get("send_by"):
+        order.send_by, order.resend_ordered = datetime.fromisoformat(send_by), True
+    _nothing_was_placed(step)
+
+
+def _vanished(step: Step) -> None:
+    if step.move(Trigger.CANCELED):
+        _end_doubt(step.order)
+        step.order.closed_here, step.order.reason = True, step.reason
 
 
 def _restored(step: Step) -> None:
@@ -298,6 +299,7 @@ _HANDLERS: dict[Kind, Callable[[Step], None]] = {
     Kind.REFUSED: _attempt_failed,
     Kind.UNANSWERED: _unanswered,
     Kind.DENIED: _doubt,
+    Kind.VANISHED: _vanished,
     Kind.RESEND_ALLOWED: _resend_allowed,
     Kind.ABSENT: _absent,
     Kind.DOUBT_ACCEPTED: _doubt_accepted,

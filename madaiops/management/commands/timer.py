@@ -1,8 +1,8 @@
 from typing import Any
 
-from madaiops.launcher.roles import Role, repeat, stop_on_signals
+from madaiops.launcher.roles import Role, repeat, repeat_in_background, stop_on_signals
 from madaiops.monitoring.heartbeats import beat
-from reconciliation.timer import TICK_SECONDS, tick
+from reconciliation.timer import TICK_SECONDS, do_chores, tick
 
 
 class Command(Role):
@@ -13,4 +13,5 @@ class Command(Role):
             tick()
             beat.run("timer")
 
+        repeat_in_background(do_chores, seconds=1)
         repeat(step, TICK_SECONDS, stop_on_signals())

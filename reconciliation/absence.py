@@ -1,0 +1,78 @@
+"""The evidence, beyond a look-up by id, on whether an unanswered attempt reached the venue."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from orders.models import Account, Order
+from orders.rules.terms import look_alike
+from reconciliation import books
+from reconciliation.alert_kinds import AlertKind
+from reconciliation.memory import Memory
+from reconciliation.models import Finding, Watch
+from reconciliation.reading import Reader
+from venues.interface import REQUEST_LIFETIME, Venue
+from venues.types import ZERO, Holdings, Report, Side
+
+CLOCK_MARGIN = timedelta(seconds=2)
+MOST_OF_IT = Decimal("0.99")
+
+
+def obstacle(account: Account, venue: Venue, order: Order) -> str:
+    """What keeps the attempt from being proven absent, or an empty text. VenueError if unknown.
+
+    Whatever the venue's lists show is booked on the way, so the order may be found here too.
+    """
+    reader = Reader(account, venue)
+    holdings, snapshot = books.take_snapshot(venue)
+    reader.open_orders([order.symbol])
+    reader.history(order.symbol, _sent_at(order), venue.now() + CLOCK_MARGIN)
+    adopted = account.orders.filter(
+        created_at__gte=order.attempted_at, symbol=order.symbol, origin=Order.Origin.FOREIGN
+    )
+    others = [each.terms for each in reader.unattributed] + [each.terms for each in adopted]
+    if any(look_alike(order.terms, terms) for terms in others):
+        return "But another order there has its terms."
+    if reader.unplaced_fills:
+        return "But it lists trades of an order that it does not show."
+    adopted_difference = account.findings.filter(
+        kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, found_at__gte=order.attempted_at
+    )
+    if (
+        books.to_compare_with(account, [snapshot]).difference(snapshot)
+        or adopted_difference.exists()
+    ):
+        return "But the balances have changed in a way that nothing explains."
+    if _seems_to_lock_funds(account, order, holdings):
+        return "But funds are locked as if it were open."
+    return ""
+
+
+def balances_agree(account: Account, venue: Venue) -> bool:
+    _, snapshot = books.take_snapshot(venue)
+    return not books.to_compare_with(account, [snapshot]).difference(snapshot)
+
+
+def look_alikes(account: Account, venue: Venue, order: Order) -> list[Report]:
+    """The venue's orders with this one's terms, made since it was sent, that no other row has."""
+    listed = venue.orders(order.symbol, _sent_at(order), venue.now() + CLOCK_MARGIN)
+    alike = {each.venue_order_id: each for each in listed if look_alike(order.terms, each.terms)}
+    known = account.orders.filter(symbol=order.symbol, venue_order_id__in=alike)
+    taken = set(known.exclude(venue_order_id="").values_list("venue_order_id", flat=True))
+    return [report for venue_id, report in alike.items() if venue_id not in taken]
+
+
+def _sent_at(order: Order) -> datetime:
+    signed_at = order.deadline - REQUEST_LIFETIME if order.deadline else order.created_at
+    return signed_at - CLOCK_MARGIN
+
+
+def _seems_to_lock_funds(account: Account, order: Order, holdings: Holdings) -> bool:
+    price = order.price or order.stop_price
+    if not (account.contract.locks_funds and price):
+        return False
+    instruments = {each.symbol: each for each in account.instruments.all()}
+    asset = books.lock_of(instruments[order.symbol], order.side)
+    usual = Memory.model_validate(Watch.objects.get(account=account).memory).usual_spare_locks
+    spare = books.spare_locks(account, instruments, holdings).get(asset, ZERO)
+    needs = order.quantity * (price if order.side == Side.BUY else 1)
+    return spare - usual.get(asset, ZERO) >= needs * MOST_OF_IT

@@ -1,0 +1,30 @@
+"""What one pass leaves for the next. Losing it costs some requests, never a fact."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+
+class Snapshot(BaseModel):
+    totals: dict[str, Decimal]
+    taken_at: datetime
+    venue_time: datetime
+
+
+class Memory(BaseModel):
+    unexplained: list[Snapshot] = []  # Oldest first.
+    matched_until: datetime | None = None  # On the venue's clock.
+    holdings_digest: str = ""
+
+    # Locked funds that no order of ours accounts for, such as those on other symbols.
+    usual_spare_locks: dict[str, Decimal] = {}
+    spare_locks: dict[str, Decimal] = {}
+    spare_locks_since: datetime | None = None
+
+    activities_until: datetime | None = None  # On the venue's clock.
+    activities_asked_at: datetime | None = None
+    prices_asked_at: datetime | None = None
+    rules_asked_at: datetime | None = None
+    history_asked_at: datetime | None = None
+    paid_until: datetime | None = None  # When our share of the allowance covers the passes so far.

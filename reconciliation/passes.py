@@ -1,0 +1,222 @@
+"""Running one pass over an account: under a lease, inside the budget, and on the record."""
+
+import hashlib
+import uuid
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from orders import rows
+from orders.connections import venue_for
+from orders.journal import open_journal
+from orders.models import Account, Instrument
+from orders.signals import announce
+from orders.wakeups import Job, wake
+from reconciliation.checking import Check
+from reconciliation.memory import Memory
+from reconciliation.models import Finding, Pass, Watch
+from reconciliation.opening import open_books
+from reconciliation.reading import Reader, attempt
+from reconciliation.rules.feed import Feed
+from reconciliation.status import Status
+from venues.interface import Throttled, Venue, VenueError
+from venues.types import ZERO, Holdings, plain
+
+LEASE = timedelta(seconds=8)
+SHORTEST_INTERVAL = timedelta(seconds=1)
+LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
+# Passes keep to this share of a venue's allowance. With the burst, that is 40% of any minute.
+SHARE = 0.36
+BURST = timedelta(seconds=6)
+CHECK_STAMP_STEP = timedelta(seconds=2)
+KEPT_PASSES = 1000
+
+_CLAIM = """
+    UPDATE reconciliation_watch SET pass_holder = %s, pass_lease_until = %s
+    WHERE account_id = %s AND next_pass_at <= %s AND pass_lease_until <= %s RETURNING 1
+"""
+_SHARERS = """
+    SELECT count(*) FROM orders_account WHERE enabled AND (venue, base_url, testnet) = (%s, %s, %s)
+"""
+_STORE_BALANCES = """
+    INSERT INTO orders_balance (account_id, asset, ours, theirs, locked)
+    SELECT %s, asset, 0, theirs, locked
+    FROM unnest(%s::text[], %s::numeric[], %s::numeric[]) AS t(asset, theirs, locked)
+    ON CONFLICT (account_id, asset) DO UPDATE SET theirs = excluded.theirs, locked = excluded.locked
+"""
+
+
+class LeaseLost(Exception):
+    """Another worker has taken over, and what this one has read may be out of date."""
+
+
+def reconcile(account_id: int) -> None:
+    """Run a pass, if one is due and none is running."""
+    now, holder = timezone.now(), uuid.uuid4().hex
+    if not rows.query(_CLAIM, holder, now + LEASE, account_id, now, now):
+        return
+    try:
+        _Run(account_id, holder, now).run()
+    except LeaseLost:
+        return
+
+
+class _Run:
+    def __init__(self, account_id: int, holder: str, started_at: datetime) -> None:
+        self.holder, self.started_at, self.renewed_at = holder, started_at, started_at
+        (self.account,) = rows.load(Account, "id = %s", account_id)
+        (self.watch,) = rows.load(Watch, "account_id = %s", account_id)
+        self.memory = Memory.model_validate(self.watch.memory)
+        status = Status(self.account, self.watch, [], started_at)
+        self.stream_owes = status.feed == Feed.LIVE
+        wanted = max(status.in_question_since, self.watch.full_pass_asked_at)
+        self.full = not self.watch.verified_at or self.watch.verified_at < wanted
+        self.changes: dict[str, Any] = {}
+
+    def run(self) -> None:
+        account, check, problem = self.account, None, ""
+        spent, wait = 0.0, timedelta()
+        ((sharers,),) = rows.query(_SHARERS, account.venue, account.base_url, account.testnet)
+        try:
+            venue = venue_for(account)
+            spent = -venue.allowance_spent_seconds
+            try:
+                self._open(venue)
+                reader = Reader(self.account, venue, stream_owes=self.stream_owes)
+                check = Check(reader, self.memory, max(sharers, 1), self._keep_lease)
+                check.run(self.full)
+            finally:
+                spent += venue.allowance_spent_seconds
+                attempt(lambda: self._note_connection(venue))
+        except VenueError as error:
+            problem = str(error) or type(error).__name__
+            if isinstance(error, Throttled):
+                wait = timedelta(seconds=error.retry_after_seconds)
+        self._pace(timedelta(seconds=spent * sharers / SHARE), wait)
+        if check and check.holdings:
+            self._store_holdings(check.holdings)
+        self._finish(check, problem)
+
+    def _keep_lease(self) -> None:
+        now = timezone.now()
+        if now - self.renewed_at > LEASE / 8:
+            self._write({"pass_lease_until": now + LEASE})
+            self.renewed_at = now
+
+    def _write(self, changes: dict[str, Any]) -> None:
+        if not rows.update_where(
+            Watch, changes, "account_id = %s AND pass_holder = %s", self.account.pk, self.holder
+        ):
+            raise LeaseLost
+
+    def _open(self, venue: Venue) -> None:
+        if rows.load(Instrument, "account_id = %s AND opened_at IS NULL", self.account.pk):
+            open_books(self.account, venue)
+            self.account.refresh_from_db()
+            self.full = True
+
+    def _note_connection(self, venue: Venue) -> None:
+        self.changes["clock_offset_seconds"] = venue.clock_offset.total_seconds()
+        use = venue.budget_use()
+        blocked_for = timedelta(seconds=use.blocked_for_seconds)
+        self.changes["budget"] = [{**asdict(limit), "used": used} for limit, used in use.used]
+        self.changes["blocked_until"] = timezone.now() + blocked_for if blocked_for else None
+
+    def _pace(self, cost: timedelta, wait: timedelta) -> None:
+        start, memory = self.started_at, self.memory
+        paid_until = max(memory.paid_until or start - BURST, start - BURST) + cost
+        # A debt that even the longest interval cannot pay off is not carried for ever.
+        memory.paid_until = min(paid_until, start + 4 * LONGEST_INTERVAL)
+        interval = min(max(paid_until - start, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
+        self.changes["next_pass_at"] = start + interval
+        self.changes["interval_seconds"] = interval.total_seconds()
+
+    def _store_holdings(self, holdings: Holdings) -> None:
+        self.changes["holdings_at"] = self.started_at
+        self.changes["position_details"] = {
+            symbol: {name: value and plain(value) for name, value in asdict(detail).items()}
+            for symbol, detail in holdings.positions.items()
+        }
+        amounts = [sorted(each.items()) for each in (holdings.totals, holdings.locked)]
+        digest = hashlib.sha256(repr(amounts).encode()).hexdigest()
+        if digest == self.memory.holdings_digest:
+            return
+        with open_journal(self.account.pk):
+            self._write({"pass_holder": self.holder})
+            held = {key for key, amount in holdings.totals.items() if amount}
+            keys = list(held.union(self.account.balances.values_list("asset", flat=True)))
+            columns = [
+                [each.get(k, ZERO) for k in keys] for each in (holdings.totals, holdings.locked)
+            ]
+            rows.query(_STORE_BALANCES, self.account.pk, keys, *columns)
+            announce(self.account.pk, "status")
+        self.memory.holdings_digest = digest
+
+    def _finish(self, check: Check | None, problem: str) -> None:
+        start, changes = self.started_at, self.changes
+        if check and not problem:
+            symbols = check.symbols
+            self._stamp_checked(check)
+            failing = [n for n in symbols.problems if symbols.instruments[n].rules.trading]
+            problem = "; ".join(f"{name}: {symbols.problems[name]}" for name in failing[:3])
+            if self.full:  # A failing symbol is retried by itself, and keeps the pass incomplete.
+                changes["verified_at"] = start
+            if not (failing or symbols.put_off):
+                changes["reconciled_at"] = start
+                if not (check.settling or check.reader.unplaced_fills):
+                    changes["clean_at"] = start
+        now = timezone.now()
+        asked = Watch.objects.filter(pk=self.account.pk, next_pass_at__gt=self.watch.next_pass_at)
+        if asked_again := asked.exists():
+            del changes["next_pass_at"]
+        memory = self.memory.model_dump(mode="json")
+        self._write({**changes, "problem": problem, "memory": memory, "pass_lease_until": now})
+        is_news = self._record(*self._result(check, problem), now)
+        if is_news or self.full:
+            announce(self.account.pk, "status")
+        if self.full:
+            wake(Job.SUBMIT, self.account.pk)
+        if asked_again:
+            wake(Job.RECONCILE, self.account.pk)
+
+    def _stamp_checked(self, check: Check) -> None:
+        start, symbols = self.started_at, check.symbols
+        recent = max(start - CHECK_STAMP_STEP, self.account.started_at)
+        ids = [
+            each.pk
+            for name, each in symbols.instruments.items()
+            if name not in (*symbols.problems, *symbols.put_off)
+            and (not each.checked_at or each.checked_at < recent)
+        ]
+        if ids:
+            rows.update_where(Instrument, {"checked_at": start}, "id = ANY(%s)", ids)
+
+    def _result(self, check: Check | None, problem: str) -> tuple[str, str]:
+        new_breaks = "account_id = %s AND kind = 'break' AND found_at >= %s LIMIT 1"
+        if found := rows.load(Finding, new_breaks, self.account.pk, self.started_at):
+            return Pass.Result.BREAK, found[0].summary
+        if problem or not check:
+            return Pass.Result.COULD_NOT_CHECK, problem
+        if check.reader.healed:
+            return Pass.Result.HEALED, "Polling found updates that the stream had not brought."
+        if check.explained:
+            return Pass.Result.EXPLAINED, "The venue's records explain a change."
+        if check.settling:
+            return Pass.Result.SETTLING, f"Looking again at {', '.join(sorted(check.settling))}."
+        return Pass.Result.MATCHED, ""
+
+    def _record(self, result: str, detail: str, now: datetime) -> bool:
+        """Says whether the result differs from the last one."""
+        same = {"result": result, "detail": detail, "full": self.full}
+        times = {"started_at": self.started_at, "finished_at": now}
+        for last in rows.load(Pass, "account_id = %s ORDER BY id DESC LIMIT 1", self.account.pk):
+            if all(getattr(last, name) == value for name, value in same.items()):
+                rows.update_where(Pass, {**times, "count": last.count + 1}, "id = %s", last.pk)
+                return False
+        passes = Pass.objects.filter(account=self.account)
+        passes.create(account=self.account, first_started_at=self.started_at, **same, **times)
+        if oldest_kept := passes.order_by("-pk").values_list("pk", flat=True)[KEPT_PASSES:][:1]:
+            passes.filter(pk__lte=oldest_kept[0]).delete()
+        return True

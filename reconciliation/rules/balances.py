@@ -1,0 +1,85 @@
+"""Comparing our books with a snapshot of the venue's, on an account that never stands still."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from venues.types import ZERO
+
+Amounts = Mapping[str, Decimal]
+
+SETTLING = timedelta(seconds=10)
+SHORT_WAIT = timedelta(seconds=2)
+ROUND_TRIP_COST = Decimal("0.05")  # Spread and fees, at the very most.
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A fill or another change in our books, at its time on the venue's clock."""
+
+    time: datetime
+    amounts: Amounts
+
+
+@dataclass(frozen=True, slots=True)
+class Stake:
+    """What our live and just-closed orders on one symbol could do to the balances."""
+
+    holding: str
+    quote: str
+    value: Decimal  # In the quote asset.
+    both_sides: bool
+    unsettled: bool  # An attempt has no answer, or reported fills are missing.
+    in_doubt: bool
+
+
+def subtract(left: Amounts, right: Amounts) -> dict[str, Decimal]:
+    gaps = {key: left.get(key, ZERO) - right.get(key, ZERO) for key in {*left, *right}}
+    return {key: gap for key, gap in gaps.items() if gap}
+
+
+def difference(
+    theirs: Amounts, taken_at: datetime, ours: Amounts, recent: Sequence[Move], rounding: Amounts
+) -> dict[str, Decimal]:
+    """Theirs minus ours, at the point among the `recent` moves (newest first) that fits best.
+
+    A snapshot may have been taken before any of them. It fits best where the fewest assets differ,
+    and of those points, nearest to its own time.
+    """
+    gaps = subtract(theirs, ours)
+    best: dict[str, Decimal] = {}
+    best_fit, undone_at = None, None
+    for move in (*recent, None):
+        off = {key: gap for key, gap in gaps.items() if abs(gap) > rounding.get(key, ZERO)}
+        if not off:
+            return off
+        too_late = move.time - taken_at if move else timedelta()
+        too_early = taken_at - undone_at if undone_at else timedelta()
+        fit = (len(off), max(too_late, too_early, timedelta()))
+        if best_fit is None or fit < best_fit:
+            best, best_fit = off, fit
+        if move:
+            undone_at = move.time
+            for key, amount in move.amounts.items():
+                gaps[key] = gaps.get(key, ZERO) + amount
+    return best
+
+
+def patience(gaps: Amounts, stakes: Iterable[Stake], keeps_positions: bool) -> timedelta | None:
+    """How long a difference may be lag. None is "for as long as that order is in doubt"."""
+    wait = SHORT_WAIT
+    for stake in stakes:
+        holding, quote = gaps.get(stake.holding), gaps.get(stake.quote)
+        if keeps_positions:  # Cash and positions are read one after the other.
+            like_a_fill = bool(holding or (quote and abs(quote) <= stake.value))
+        else:
+            like_a_fill = bool(holding and quote and holding * quote < 0)
+        like_a_round_trip = (
+            stake.both_sides and quote and abs(quote) <= stake.value * ROUND_TRIP_COST
+        )
+        if stake.in_doubt and like_a_fill:
+            return None
+        if like_a_fill or like_a_round_trip or (stake.unsettled and holding):
+            wait = SETTLING
+    return wait

@@ -1,0 +1,37 @@
+"""What follows when the venue answers "not found" about an attempt that had no answer."""
+
+from datetime import datetime
+from enum import Enum, auto
+
+from orders.rules.events import Progress
+from orders.rules.states import State
+from reconciliation.rules.balances import SETTLING
+from venues.contract import Contract, DuplicateRule
+
+
+class Next(Enum):
+    KEEP_ASKING = auto()  # Until it turns up, or an operator decides.
+    RESEND = auto()  # The venue would refuse a twin.
+    PROVE_ABSENT = auto()  # Its request is dead: if no record shows it now, it never executed.
+
+
+def provable_from(contract: Contract, order: Progress) -> datetime | None:
+    """The time on the venue's clock from which absence can be proven, if it ever can."""
+    if order.never_resend or order.earlier_attempt_open or not order.attempt_open:
+        return None
+    named = contract.duplicate_rule in (
+        DuplicateRule.REFUSED_WHILE_OPEN,
+        DuplicateRule.REFUSED_FOR_GOOD,
+    )
+    return (
+        order.deadline + SETTLING if named and contract.requests_expire and order.deadline else None
+    )
+
+
+def after_not_found(contract: Contract, order: Progress, asked_at: datetime) -> Next:
+    """`asked_at` is a time that the venue's clock had reached before the look-up began."""
+    wanted = order.state == State.PENDING_NEW and order.attempt_open and not order.never_resend
+    if wanted and contract.duplicate_rule == DuplicateRule.REFUSED_FOR_GOOD:
+        return Next.RESEND
+    provable = provable_from(contract, order)
+    return Next.PROVE_ABSENT if provable and asked_at > provable else Next.KEEP_ASKING

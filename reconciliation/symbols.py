@@ -1,0 +1,137 @@
+"""One pass's checks of single symbols. One that fails waits its turn and holds up no other."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from orders import rows
+from orders.models import Instrument
+from reconciliation.models import Cursor
+from reconciliation.reading import LONGEST_LIST, Reader
+from reconciliation.rules.balances import SETTLING
+from venues.interface import Throttled, VenueError
+
+HISTORY_OVERLAP = timedelta(seconds=60)  # The venue's lists may lag this much.
+MOST_HISTORIES = 8  # In one pass, so that a long catch-up does not blind the guard.
+MOST_FILL_LISTS = 20
+RETRY = timedelta(seconds=3)
+
+
+class Symbols:
+    def __init__(self, reader: Reader, keep_lease: Callable[[], None]) -> None:
+        self.reader, self.keep_lease = reader, keep_lease
+        self.started_at = timezone.now()
+        found = rows.load(
+            Instrument, "account_id = %s AND opened_at IS NOT NULL", reader.account.pk
+        )
+        self.instruments = {each.symbol: each for each in found}
+        cursors = rows.load(Cursor, "instrument_id = ANY(%s)", [each.pk for each in found])
+        names = {each.pk: each.symbol for each in found}
+        self.cursors = {names[cursor.pk]: cursor for cursor in cursors}
+        self.put_off: set[str] = set()  # They needed a check that this pass had no room for.
+        self._histories_left = MOST_HISTORIES
+
+    @property
+    def problems(self) -> dict[str, str]:
+        return {symbol: cursor.problem for symbol, cursor in self.cursors.items() if cursor.problem}
+
+    def holding(self, keys: Iterable[str]) -> list[str]:
+        """The symbols whose position is one of these balances."""
+        account, keys = self.reader.account, set(keys)
+        return [
+            name for name, each in self.instruments.items() if account.holding_key(each) in keys
+        ]
+
+    def touching(self, keys: Iterable[str]) -> list[str]:
+        """The symbols whose trades move one of these balances."""
+        keys = set(keys)
+        quoted = [name for name, each in self.instruments.items() if each.rules.quote in keys]
+        return list(dict.fromkeys([*self.holding(keys), *quoted]))
+
+    def unread_since(self, time: datetime, among: Iterable[str] | None = None) -> list[str]:
+        """Those that have waited longest first. Failing ones are left to `retry`."""
+        cursors = {name: self.cursors[name] for name in (self.cursors if among is None else among)}
+        unread = [n for n, c in cursors.items() if c.history_read_at < time and not c.problem]
+        return sorted(unread, key=lambda name: cursors[name].history_read_at)
+
+    def open_orders(self, symbols: Iterable[str], *, confirm: bool = False) -> None:
+        names = self._healthy(symbols)
+        if len(names) > 1:
+            try:
+                self.keep_lease()
+                return self.reader.open_orders(names, confirm=confirm)
+            except Throttled:
+                raise
+            except VenueError:
+                self.reader.venue.server_time()  # If this fails too, no one symbol is to blame.
+        for name in names:
+            self._check(name, lambda one: self.reader.open_orders([one], confirm=confirm))
+        return None
+
+    def fills(self, symbols: Iterable[str], matched_until: datetime | None) -> None:
+        """Fills up to the last match of the balances are booked, or it would not have matched."""
+        names = self._healthy(symbols)
+        self.put_off.update(names[MOST_FILL_LISTS:])
+        for name in names[:MOST_FILL_LISTS]:
+            since = self.cursors[name].history_until - HISTORY_OVERLAP
+            since = max(since, matched_until - SETTLING) if matched_until else since
+            if self.reader.venue.now() - since > LONGEST_LIST:
+                self.histories([name])
+            else:
+                self._check(name, self.reader.fills, since)
+
+    def histories(self, symbols: Iterable[str]) -> None:
+        for name in self._healthy(symbols):
+            if self._histories_left and self.cursors[name].history_read_at < self.started_at:
+                self._histories_left -= 1
+                self._check(name, self._read_history)
+
+    def retry(self) -> None:
+        due = [
+            (cursor.retry_at, name)
+            for name, cursor in self.cursors.items()
+            if cursor.retry_at and cursor.retry_at <= self.started_at
+        ]
+        for _, name in sorted(due)[:MOST_HISTORIES]:
+            if self._check(name, self._read_everything):
+                self._save(name, problem="", retry_at=None)
+
+    def _healthy(self, symbols: Iterable[str]) -> list[str]:
+        return [name for name in symbols if not self.cursors[name].problem]
+
+    def _read_everything(self, name: str) -> None:
+        self.reader.open_orders([name], confirm=True)
+        self._read_history(name)
+
+    def _read_history(self, name: str) -> None:
+        """A day at a time, so that a catch-up that is cut short goes on where it stopped."""
+        began_at, now = timezone.now(), self.reader.venue.now()
+        while True:
+            since = self.cursors[name].history_until - HISTORY_OVERLAP
+            until = min(since + LONGEST_LIST, now + timedelta(seconds=1))
+            strays = len(self.reader.unplaced_fills)
+            self.reader.history(name, since, until)
+            if len(self.reader.unplaced_fills) > strays and until < now:
+                raise VenueError("The venue lists fills of orders that it does not show")
+            if until > now:
+                return self._save(name, history_until=now, history_read_at=began_at)
+            self._save(name, history_until=until)
+            self.keep_lease()
+
+    def _check(self, name: str, step: Callable[..., None], *arguments: object) -> bool:
+        self.keep_lease()
+        try:
+            step(name, *arguments)
+        except Throttled:
+            raise
+        except VenueError as error:
+            # A delisted symbol may fail for ever, and must not eat the budget.
+            wait = RETRY if self.instruments[name].rules.trading else 100 * RETRY
+            self._save(name, problem=str(error) or "No answer", retry_at=timezone.now() + wait)
+            return False
+        return True
+
+    def _save(self, name: str, **changes: object) -> None:
+        self.cursors[name].__dict__.update(changes)
+        Cursor.objects.filter(pk=self.cursors[name].pk).update(**changes)

@@ -1,0 +1,33 @@
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+
+from celery import shared_task
+from django.db import connection
+
+from orders.wakeups import Job, woke
+from reconciliation import asking, passes
+
+_running: defaultdict[tuple[Job, int], threading.Lock] = defaultdict(threading.Lock)
+
+
+@shared_task
+def ask(account_id: int) -> None:
+    _alone(Job.ASK, account_id, asking.ask)
+
+
+@shared_task
+def reconcile(account_id: int) -> None:
+    _alone(Job.RECONCILE, account_id, passes.reconcile)
+
+
+def _alone(job: Job, account_id: int, work: Callable[[int], None]) -> None:
+    """A hanging venue ties up one thread per job and account. The timer brings back the rest."""
+    woke(job, account_id)
+    lock = _running[job, account_id]
+    if lock.acquire(blocking=False):
+        try:
+            work(account_id)
+        finally:
+            lock.release()
+            connection.close()
