@@ -30,6 +30,7 @@ INSTALLED_APPS = [
     "reconciliation",
     "pgtrigger",
     "django_htmx",
+    "ninja",  # For the API description's page, which would otherwise load from a CDN.
     "axes",
     "django_otp",
     "django_otp.plugins.otp_totp",

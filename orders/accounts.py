@@ -24,7 +24,11 @@ from venues.registry import CONTRACTS
 from venues.types import Rules, plain
 
 MOST_SYMBOLS = 200
-SWITCHES = ("enabled", "shared", "single_operator")
+SWITCHES = {
+    "enabled": "follow the account and take orders for it",
+    "shared": "others trade here too: alert on their orders, but do not pause",
+    "single_operator": "one person may both ask for and approve a resume",
+}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}")
 
 

@@ -12,12 +12,18 @@ from venues.types import ZERO, Side
 
 IS_OPEN = f"state IN ({', '.join(repr(state.value) for state in OPEN_STATES)})"
 # A closed order still counts for fills that the venue has reported but not yet handed over.
+# A running amend counts for what its replacement may add.
 _PENDING = f"""
     SELECT strategy, symbol, side, count(*), sum(greatest(quantity - booked_quantity, 0))
     FROM orders_order WHERE account_id = %s AND {IS_OPEN} GROUP BY 1, 2, 3
     UNION ALL
     SELECT strategy, symbol, side, 0, executed_quantity - booked_quantity FROM orders_order
     WHERE account_id = %s AND ask_at IS NOT NULL AND NOT {IS_OPEN}
+    UNION ALL
+    SELECT strategy, symbol, side, (NOT {IS_OPEN})::int,
+        greatest(total - CASE WHEN {IS_OPEN} THEN leg.quantity ELSE executed_quantity END, 0)
+    FROM orders_amend amend JOIN orders_order leg ON leg.id = order_id
+    WHERE amend.account_id = %s AND result = 'running'
 """
 
 
@@ -33,7 +39,12 @@ class Pending:
 
 
 def pending(account_id: int) -> list[Pending]:
-    return [Pending(*row) for row in rows.query(_PENDING, account_id, account_id)]
+    return [Pending(*row) for row in rows.query(_PENDING, *[account_id] * 3)]
+
+
+def covers(scope: str | None, strategy: str) -> bool:
+    """A name in other capitals is the same strategy, so it is no way around a limit."""
+    return scope is None or scope.casefold() == strategy.casefold()
 
 
 class Exposure:
@@ -66,7 +77,7 @@ class Exposure:
         if order := self.leaving:
             unfilled = order.remaining_quantity
             live.append(Pending(order.strategy, order.symbol, order.side, -1, -unfilled))
-        return [each for each in live if strategy in (None, each.strategy)]
+        return [each for each in live if covers(strategy, each.strategy)]
 
     def open_orders(self, strategy: str | None) -> int:
         return sum(each.orders for each in self._live(strategy))
@@ -78,8 +89,13 @@ class Exposure:
     def position(self, strategy: str | None, symbol: str) -> Decimal:
         held = self._positions
         return sum(
-            (q for owner, name, q in held if name == symbol and strategy in (None, owner)), ZERO
+            (q for owner, name, q in held if name == symbol and covers(strategy, owner)), ZERO
         )
+
+    def reach(self, strategy: str | None, symbol: str, side: str) -> Decimal:
+        """How long (buy) or short (sell) the position is if every order on that side fills."""
+        sign = 1 if side == Side.BUY else -1
+        return sign * self.position(strategy, symbol) + self.on_order(strategy, symbol, side)
 
     def holding(self, symbol: str) -> Decimal:
         """All that the account has, whoever bought it and whenever."""

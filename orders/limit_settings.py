@@ -12,6 +12,17 @@ from orders.rules.terms import check_size, clean_name, find_symbol
 from orders.signals import announce
 from venues.types import plain
 
+MEANINGS = {
+    "max_order_value": "the most that one order may be worth, in the quote asset",
+    "max_position": "the largest position by symbol, long or short, if every live order fills",
+    "max_position_value": "the same for every symbol, as a value in the quote asset",
+    "max_open_orders": "how many orders may be open at once",
+    "max_orders_per_10s": "how many orders may come within 10 s",
+    "max_identical_per_10s": "how many identical orders within 10 s; one more pauses the strategy",
+    "collar_percent": "how far a buy may be priced above the market, or a sell below it",
+    "max_distance_percent": "how far a price may lie from the market, either way",
+    "allowed_symbols": "the only symbols that may be traded",
+}
 DEFAULTS = {"collar_percent": Decimal(10), "max_orders_per_10s": 300, "max_identical_per_10s": 40}
 COUNTS = ("max_open_orders", "max_orders_per_10s", "max_identical_per_10s")
 AMOUNTS = ("max_order_value", "max_position_value", "collar_percent", "max_distance_percent")
@@ -22,10 +33,13 @@ def set_defaults(account: Account) -> None:
     Limits.objects.create(account=account, **DEFAULTS)
 
 
-def set_limits(account: Account, strategy: str, changes: dict[str, Any], actor: Actor) -> Limits:
+def set_limits(
+    account: Account, strategy: str, changes: dict[str, Any], actor: Actor, merge: bool = False
+) -> Limits:
     """Change the limits that are named, by their `Limits` field; None removes one.
 
     `max_position` is a dict of Decimal by symbol, and `allowed_symbols` a list of symbols.
+    With `merge`, symbols that `max_position` does not name keep their limit.
     """
     strategy = strategy and clean_name(strategy, "strategy")
     with open_journal(account.pk):
@@ -33,7 +47,11 @@ def set_limits(account: Account, strategy: str, changes: dict[str, Any], actor: 
         limits = limits or Limits(account=account, strategy=strategy)
         before = {name: _shown(getattr(limits, name, None)) for name in changes}
         for name, value in changes.items():
-            setattr(limits, name, _cleaned(account, name, value))
+            cleaned = _cleaned(account, name, value)
+            if name == "max_position":
+                sizes = {**(limits.max_position if merge and value else {}), **cleaned}
+                cleaned = {symbol: size for symbol, size in sizes.items() if size}
+            setattr(limits, name, cleaned)
         limits.save()
         after = {name: _shown(getattr(limits, name)) for name in changes}
         audit.record(actor, "limits set", account, strategy, before=before, after=after)
@@ -56,8 +74,9 @@ def _cleaned(account: Account, name: str, value: Any) -> Any:
         return sorted({find_symbol(typed, followed).symbol for typed in value or ()})
     if name == "max_position":
         for size in (value or {}).values():
-            check_size(name, size)
-        return {find_symbol(s, followed).symbol: plain(size) for s, size in (value or {}).items()}
+            if size is not None:
+                check_size(name, size)
+        return {find_symbol(s, followed).symbol: _shown(size) for s, size in (value or {}).items()}
     if name not in (*COUNTS, *AMOUNTS):
         raise Invalid("there is no such limit", field=name)
     if value is not None and name in COUNTS and not 0 < value <= LARGEST_COUNT:

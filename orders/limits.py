@@ -1,7 +1,7 @@
 """Pre-trade limits. They are checked under the account's lock, so they hold under concurrency."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NoReturn
@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from orders import rows
 from orders.audit import SYSTEM
 from orders.errors import OverLimit
-from orders.exposure import Exposure
+from orders.exposure import Exposure, covers
 from orders.models import Limits
 from orders.models.accounts import PRICE_LIFETIME
 from orders.pauses import pause_locked
@@ -19,19 +19,7 @@ from orders.signals import Anomaly, anomaly_found
 from venues.types import ZERO, Side, Terms, plain
 
 RATE_WINDOW = timedelta(seconds=10)
-_LIKENESS = ("strategy", "symbol", "side", "quantity", "price", "stop_price")
-
-
-def recent_orders(account_id: int, now: datetime) -> Counter[tuple[Any, ...]]:
-    """Orders taken in the rate window, counted by strategy (first in the key) and terms."""
-    columns = ", ".join(_LIKENESS)
-    found = rows.query(
-        f"SELECT {columns}, count(*) FROM orders_order WHERE account_id = %s AND created_at > %s "
-        f"AND origin IN ('bot', 'operator') GROUP BY {columns}",
-        account_id,
-        now - RATE_WINDOW,
-    )
-    return Counter({row[:-1]: row[-1] for row in found})
+_LIKENESS = ("symbol", "side", "quantity", "price", "stop_price")
 
 
 class Limiter:
@@ -39,22 +27,38 @@ class Limiter:
 
     def __init__(self, exposure: Exposure) -> None:
         self.exposure, self.journal = exposure, exposure.journal
+        self._stored: dict[tuple[str, ...], list[tuple[Any, ...]]] = {}
 
     @cached_property
-    def _limits(self) -> list[Limits]:
+    def limits(self) -> list[Limits]:
         return rows.load(Limits, "account_id = %s ORDER BY strategy", self.journal.account.pk)
 
-    @cached_property
-    def _stored_recent(self) -> Counter[tuple[Any, ...]]:
-        return recent_orders(self.journal.account.pk, self.journal.now)
+    def _recent(self, columns: tuple[str, ...], scope: str | None) -> Counter[tuple[Any, ...]]:
+        """Orders taken in the rate window, counted by `columns`. The first is the strategy."""
+        if columns not in self._stored:
+            self._stored[columns] = rows.query(
+                f"SELECT count(*), {', '.join(columns)} FROM orders_order WHERE account_id = %s "
+                f"AND created_at > %s AND origin IN ('bot', 'operator') "
+                f"GROUP BY {', '.join(columns)}",
+                self.journal.account.pk,
+                self.journal.now - RATE_WINDOW,
+            )
+        added = [(1, *(getattr(order, name) for name in columns)) for order in self.journal.added]
+        counts: Counter[tuple[Any, ...]] = Counter()
+        for count, strategy, *rest in (*self._stored[columns], *added):
+            if covers(scope, strategy):
+                counts[strategy.casefold(), *rest] += count
+        return counts
 
-    def _recent(self) -> Counter[tuple[Any, ...]]:
-        added = (tuple(getattr(order, name) for name in _LIKENESS) for order in self.journal.added)
-        return self._stored_recent + Counter(added)
+    def recent_orders(self, scope: str | None) -> int:
+        return self._recent(("strategy",), scope).total()
+
+    def recent_alike(self, scope: str | None) -> Counter[tuple[Any, ...]]:
+        return self._recent(("strategy", *_LIKENESS), scope)
 
     def check(self, strategy: str, terms: Terms, by_person: bool) -> list[str]:
         """Raise OverLimit, or return whose limits were passed."""
-        applying = [e for e in self._limits if e.strategy.casefold() in ("", strategy.casefold())]
+        applying = [each for each in self.limits if covers(each.strategy or None, strategy)]
         for limits in applying:
             scope = strategy if limits.strategy else None
             self._check_order(limits, terms)
@@ -127,7 +131,7 @@ class Limiter:
             return
         held = self.exposure.position(scope, terms.symbol)
         on_order = self.exposure.on_order(scope, terms.symbol, terms.side)
-        worst = (held if terms.side == Side.BUY else -held) + on_order + terms.quantity
+        worst = self.exposure.reach(scope, terms.symbol, terms.side) + terms.quantity
         sums = (
             f"with {plain(held)} held and {plain(on_order)} on order, this {terms.side} of "
             f"{plain(terms.quantity)} could take {terms.symbol} to {plain(worst)}"
@@ -145,15 +149,17 @@ class Limiter:
         if most and (count := self.exposure.open_orders(scope)) >= most:
             self._refuse(limits, "max_open_orders", f"{count} orders are open; at most {most}")
         if most := limits.max_orders_per_10s:
-            count = sum(n for key, n in self._recent().items() if scope in (None, key[0]))
+            count = self.recent_orders(scope)
             if count >= most:
                 problem = f"{count} orders came in the last 10 s; at most {most}"
                 self._refuse(limits, "max_orders_per_10s", problem)
 
     def _check_repetition(self, limits: Limits, strategy: str, terms: Terms) -> None:
         most = limits.max_identical_per_10s
-        likeness = (strategy, *(getattr(terms, name) for name in _LIKENESS[1:]))
-        if not most or terms.reduce_only or self._recent()[likeness] < most:
+        if not most or terms.reduce_only or self.recent_orders(strategy) < most:
+            return
+        likeness = (strategy.casefold(), *(getattr(terms, name) for name in _LIKENESS))
+        if self.recent_alike(strategy)[likeness] < most:
             return
         problem = f"{strategy} sent over {most} identical orders in 10 s: {describe(terms)}"
         account = self.journal.account

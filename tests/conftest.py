@@ -6,7 +6,7 @@ from django.conf import settings
 from madaiops.launcher.servers import Servers
 from tests.support.installation import Installation
 
-pytest_plugins = ["tests.support.browser", "tests.support.simulator"]
+pytest_plugins = ["tests.support.bots", "tests.support.browser", "tests.support.simulator"]
 
 
 def pytest_configure():

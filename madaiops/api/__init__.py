@@ -1,0 +1,1 @@
+"""The bots' HTTP API and event feed. It knows tokens only: no sessions, no middleware."""

@@ -1,0 +1,71 @@
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from madaiops.api import outputs, reads
+from madaiops.api.inputs import AlertFilters
+from madaiops.api.threads import threaded
+from madaiops.api.web import Request, answer, returns
+from orders.models import Account
+from reconciliation.models import Alert
+from reconciliation.status import status_of
+from venues.types import POSITION_PREFIX
+
+router = Router(tags=["Account"])
+
+
+@router.get("/accounts/{name}", response=returns(outputs.Account, 403))
+@threaded
+def get_account(request: Request, name: str) -> HttpResponse:
+    """Whether it may trade, and how fresh our picture of the venue is."""
+    account = _own_account(request, name)
+    status = status_of(account)
+    shown = {
+        **account.__dict__,
+        "symbols": list(account.instruments.values_list("symbol", flat=True)),
+        "trading": "paused" if status.paused else "active",
+        "paused_strategies": sorted({pause.strategy for pause in status.pauses} - {""}),
+        "feed": str(status.feed),
+        "reconciled_at": status.reconciled_at,
+    }
+    return answer(outputs.Account.model_validate(shown))
+
+
+@router.get("/accounts/{name}/positions", response=returns(outputs.Page[outputs.Position], 403))
+@threaded
+def list_positions(request: Request, name: str) -> HttpResponse:
+    """One per strategy and symbol, net of fees that were taken in the base asset."""
+    positions = _own_account(request, name).positions.order_by("strategy", "symbol")
+    return answer(outputs.Page(items=reads.as_is(outputs.Position)(positions)))
+
+
+@router.get("/accounts/{name}/balances", response=returns(outputs.Page[outputs.Balance], 403))
+@threaded
+def list_balances(request: Request, name: str) -> HttpResponse:
+    balances = _own_account(request, name).balances.exclude(asset__startswith=POSITION_PREFIX)
+    shown = [
+        outputs.Balance(
+            asset=each.asset,
+            total=each.theirs,
+            free=each.theirs - each.locked,
+            locked=each.locked,
+            booked=each.ours,
+        )
+        for each in balances
+    ]
+    return answer(outputs.Page(items=shown))
+
+
+@router.get("/alerts", response=returns(outputs.Page[outputs.Alert], 403))
+@threaded
+def list_alerts(request: Request, filters: Query[AlertFilters]) -> HttpResponse:
+    """The account's alerts, newest first."""
+    request.auth.require_account(filters.account)
+    found = Alert.objects.filter(account_id=request.auth.account_id)
+    if filters.open:
+        found = found.filter(cleared_at=None)
+    return answer(reads.page(found, filters, reads.as_is(outputs.Alert)))
+
+
+def _own_account(request: Request, name: str) -> Account:
+    request.auth.require_account(name)
+    return Account.objects.get(pk=request.auth.account_id)

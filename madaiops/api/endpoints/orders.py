@@ -1,0 +1,83 @@
+from functools import partial
+
+from django.http import HttpResponse
+from ninja import Header, Query, Router
+
+from madaiops.api import outputs, reads, trading
+from madaiops.api.inputs import Amendment, NewOrder, OrderFilters, Paging
+from madaiops.api.threads import threaded
+from madaiops.api.web import Request, answer, returns
+from orders.errors import NotFound
+from orders.models import Instrument, Order
+from orders.rules.states import OPEN_STATES
+from orders.rules.terms import clean_name, find_symbol
+
+router = Router(tags=["Orders"])
+KEY = Header("", alias="Idempotency-Key", description="Names the decision, for the account.")
+REQUIRED_KEY = Header(alias="Idempotency-Key", description="Names this amend, for the account.")
+
+
+@router.post(
+    "/orders", response={201: outputs.Order, **returns(outputs.Order, 403, 409, 413, 423, 429)}
+)
+async def place_order(request: Request, body: NewOrder, key: str = KEY) -> HttpResponse:
+    """Record a decision, which makes at most one order at the venue however often it is sent.
+
+    201: recorded. 200: the same decision again, with the existing order. 409: the same decision
+    with other terms. 422: invalid, or over a limit. 423: paused.
+    """
+    status, order = await trading.place(request.auth, body, key)
+    return answer(order, status)
+
+
+@router.get("/orders", response=returns(outputs.Page[outputs.Order], 403))
+@threaded
+def list_orders(request: Request, filters: Query[OrderFilters]) -> HttpResponse:
+    """Newest first."""
+    caller = request.auth
+    caller.require_account(filters.account)
+    found = Order.objects.filter(account_id=caller.account_id)
+    if filters.strategy:
+        found = found.filter(strategy=clean_name(filters.strategy, "strategy"))
+    if filters.symbol:
+        followed = (each.rules for each in Instrument.objects.filter(account=caller.account_id))
+        found = found.filter(symbol=find_symbol(filters.symbol, followed).symbol)
+    if filters.state:
+        found = found.filter(state=filters.state)
+    if filters.open:
+        found = found.filter(state__in=OPEN_STATES)
+    return answer(reads.page(found, filters, partial(reads.show_orders, caller.account_name)))
+
+
+@router.get("/orders/{int:id}", response=returns(outputs.Order, 404))
+@threaded
+def get_order(request: Request, id: int) -> HttpResponse:
+    return answer(reads.show_orders(request.auth.account_name, [_own_order(request, id)])[0])
+
+
+@router.get("/orders/{int:id}/events", response=returns(outputs.Page[outputs.LogEntry], 404))
+@threaded
+def get_order_log(request: Request, id: int, paging: Query[Paging]) -> HttpResponse:
+    """The order's whole log, oldest first."""
+    log = _own_order(request, id).log.defer("raw")
+    return answer(reads.page(log, paging, reads.as_is(outputs.LogEntry), newest_first=False))
+
+
+@router.post("/orders/{int:id}/cancel", response=returns(outputs.Order, 404, 429))
+async def cancel_order(request: Request, id: int) -> HttpResponse:
+    """Success however often it is called. The order may still fill while CANCEL_REQUESTED."""
+    return answer(await trading.cancel(request.auth, id))
+
+
+@router.post("/orders/{int:id}/amend", response=returns(outputs.Order, 404, 409, 413, 423, 429))
+async def amend_order(
+    request: Request, id: int, body: Amendment, key: str = REQUIRED_KEY
+) -> HttpResponse:
+    """Cancel the order, then place what is left of the new total as the order `replaced_by`."""
+    return answer(await trading.amend(request.auth, id, body, key))
+
+
+def _own_order(request: Request, order_id: int) -> Order:
+    for order in Order.objects.filter(account_id=request.auth.account_id, pk=order_id):
+        return order
+    raise NotFound(f"{request.auth.account_name} has no order {order_id}")

@@ -1,0 +1,121 @@
+"""What the API returns."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from orders.rules.states import State
+from venues.types import OrderType, Side, plain
+
+Amount = Annotated[Decimal, PlainSerializer(plain, return_type=str)]
+OptionalText = Annotated[str, PlainSerializer(lambda text: text or None, return_type=str | None)]
+T = TypeVar("T")
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+class Fill(Output):
+    trade_id: str
+    quantity: Amount = Field(description="Negative where the venue took a fill back.")
+    price: Amount
+    fee: Amount
+    fee_asset: str
+
+
+class Order(Output):
+    id: int
+    account: str
+    strategy: str
+    symbol: str
+    side: Side
+    type: OrderType
+    quantity: Amount
+    price: Amount | None
+    stop_price: Amount | None
+    time_in_force: OptionalText
+    post_only: bool
+    reduce_only: bool
+    signal_time: datetime | None
+    sequence: int
+    idempotency_key: OptionalText
+    send_by: datetime | None
+    origin: str = Field(description="`bot` or `operator` for orders placed through MadaiOps.")
+    client_order_id: str
+    venue_order_id: OptionalText
+    state: State
+    in_doubt: bool = Field(description="The venue may hold it in another state than shown.")
+    reason: OptionalText = Field(description="Why it ended, is in doubt or is waiting.")
+    executed_quantity: Amount
+    remaining_quantity: Amount
+    average_price: Amount | None
+    price_complete: bool = Field(description="False while fills are still being fetched.")
+    amending: bool
+    replaces: int | None
+    replaced_by: int | None
+    created_at: datetime
+    confirmed_at: datetime | None = Field(description="When the venue last vouched for it.")
+    fills: list[Fill]
+
+
+class LogEntry(Output):
+    id: int
+    kind: str
+    source: str
+    actor: OptionalText
+    verdict: str
+    data: dict[str, Any]
+    state: State
+    in_doubt: bool
+    executed_quantity: Amount
+    recorded_at: datetime
+    venue_time: datetime | None
+
+
+class Account(Output):
+    name: str
+    venue: str
+    paper: bool
+    symbols: list[str]
+    trading: Literal["active", "paused"]
+    paused_strategies: list[str]
+    feed: Literal["live", "reconnecting", "verifying", "stale"]
+    reconciled_at: datetime | None
+
+
+class Position(Output):
+    strategy: OptionalText = Field(description="Null for what no strategy traded.")
+    symbol: str
+    quantity: Amount
+    entry_price: Amount
+    realized: Amount
+    fees: dict[str, Amount]
+
+
+class Balance(Output):
+    asset: str
+    total: Amount = Field(description="The venue's last word, as are `free` and `locked`.")
+    free: Amount
+    locked: Amount
+    booked: Amount = Field(description="By MadaiOps's books, which have every fill at once.")
+
+
+class Alert(Output):
+    id: int
+    kind: str
+    severity: str
+    message: str
+    count: int
+    raised_at: datetime
+    acknowledged_by: str | None
+    cleared_at: datetime | None

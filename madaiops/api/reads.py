@@ -1,0 +1,58 @@
+"""From rows to what the API returns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+from django.db.models import QuerySet
+
+from madaiops.api import outputs
+from madaiops.api.inputs import Paging
+from orders import rows
+from orders.models import Fill, Order
+
+
+def page(
+    found: QuerySet[Any],
+    paging: Paging,
+    show: Callable[[list[Any]], Sequence[outputs.Output]],
+    newest_first: bool = True,
+) -> outputs.Page[Any]:
+    """The cursor is the last id of the page before, so a late page costs no more than the first."""
+    if paging.cursor is not None:
+        found = found.filter(**{"id__lt" if newest_first else "id__gt": paging.cursor})
+    items = list(found.order_by("-id" if newest_first else "id")[: paging.limit + 1])
+    more, items = len(items) > paging.limit, items[: paging.limit]
+    return outputs.Page(items=list(show(items)), next=str(items[-1].pk) if more else None)
+
+
+def as_is(shape: type[outputs.Output]) -> Callable[[Any], list[outputs.Output]]:
+    return lambda items: [shape.model_validate(item) for item in items]
+
+
+def show_orders(account_name: str, orders: Sequence[Order]) -> list[outputs.Order]:
+    fills = defaultdict(list)
+    if traded := [order.pk for order in orders if order.booked_quantity or order.corrected_at]:
+        for fill in rows.load(Fill, "order_id = ANY(%s) ORDER BY id", traded):
+            fills[fill.order_id].append(fill)
+    return [_show_order(account_name, order, fills[order.pk]) for order in orders]
+
+
+def _show_order(account_name: str, order: Order, fills: list[Fill]) -> outputs.Order:
+    # Fills that were booked after the order's row was read would contradict it.
+    totals = accumulate(fill.quantity for fill in fills)
+    known = max((n for n, sum in enumerate(totals, 1) if sum == order.booked_quantity), default=0)
+    return outputs.Order.model_validate(
+        {
+            **order.__dict__,
+            "account": account_name,
+            "reason": order.doubt_reason or order.reason or order.held_reason,
+            "remaining_quantity": order.remaining_quantity,
+            "average_price": order.average_price,
+            "price_complete": order.price_complete,
+            "replaces": order.replaces_id,
+            "replaced_by": order.replaced_by_id,
+            "fills": fills[:known],
+        }
+    )

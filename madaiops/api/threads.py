@@ -1,0 +1,34 @@
+"""Running database work off the event loop, holding a pooled connection only meanwhile."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from django.db import connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Apart, so that reads never queue behind work that waits for an account's lock.
+_READERS = ThreadPoolExecutor(8, "api-read")
+WRITERS = ThreadPoolExecutor(24, "api-write")
+
+
+async def in_thread(work: Callable[[], T], pool: ThreadPoolExecutor = _READERS) -> T:
+    def run() -> T:
+        try:
+            return work()
+        finally:
+            connection.close()
+
+    return await asyncio.get_running_loop().run_in_executor(pool, run)
+
+
+def threaded(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    @wraps(function)
+    async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await in_thread(lambda: function(*args, **kwargs))
+
+    return wrapper

@@ -1,0 +1,72 @@
+"""Placing, cancelling and amending for a caller, each in its account's lane."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from madaiops.api import callers, lanes, outputs
+from madaiops.api.callers import Caller
+from madaiops.api.errors import Unauthorized
+from madaiops.api.inputs import Amendment, NewOrder
+from madaiops.api.reads import show_orders
+from orders import amends, cancels, intake
+from orders.errors import Refusal
+from orders.models import Order
+
+
+@dataclass(frozen=True)
+class _Request:
+    caller: Caller
+    decision: intake.Decision
+
+
+async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.Order]:
+    """The status (201 for a new order, 200 for a repeat) and the order."""
+    caller.require_account(new.account)
+    decision = intake.Decision(
+        new.strategy,
+        new.terms,
+        caller.actor,
+        signal_time=new.signal_time,
+        sequence=new.sequence,
+        idempotency_key=key,
+        send_by=new.send_by,
+    )
+    return await lanes.submit(caller.account_id, _place_all, _Request(caller, decision))
+
+
+async def cancel(caller: Caller, order_id: int) -> outputs.Order:
+    return await _change(caller, lambda: cancels.cancel(caller.account_id, order_id, caller.actor))
+
+
+async def amend(caller: Caller, order_id: int, change: Amendment, key: str) -> outputs.Order:
+    return await _change(
+        caller,
+        lambda: amends.amend(
+            caller.account_id, order_id, key, caller.actor, change.quantity, change.price
+        ),
+    )
+
+
+def _place_all(
+    account_id: int, requests: list[_Request]
+) -> list[tuple[int, outputs.Order] | Refusal]:
+    valid = callers.still_valid({each.caller.token_id for each in requests})
+    refusals = [None if each.caller.token_id in valid else Unauthorized() for each in requests]
+    decisions = [each.decision for each, no in zip(requests, refusals, strict=True) if not no]
+    taken = iter(intake.place_many(account_id, decisions) if decisions else ())
+    results = [refusal or next(taken) for refusal in refusals]
+    orders = [each.order for each in results if isinstance(each, intake.Placed)]
+    shown = iter(show_orders(requests[0].caller.account_name, orders))
+    return [
+        each if isinstance(each, Refusal) else (201 if each.is_new else 200, next(shown))
+        for each in results
+    ]
+
+
+async def _change(caller: Caller, change: Callable[[], Order]) -> outputs.Order:
+    def work() -> outputs.Order:
+        if not callers.still_valid({caller.token_id}):
+            raise Unauthorized
+        return show_orders(caller.account_name, [change()])[0]
+
+    return await lanes.run(caller.account_id, work)

@@ -1,0 +1,1 @@
+"""What stands between a bot and the order book: strategy leases and webhooks."""

@@ -1,0 +1,145 @@
+"""Reading what bots send. A number never passes through a float, and nothing is guessed."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+)
+
+from orders.errors import Invalid
+from orders.rules.terms import check_size
+from venues import types
+
+LARGEST_INTEGER = 2**63 - 1
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_EXAMPLE_TIME = "2027-01-04T15:30:00Z"
+_PLAINER = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known field",
+    "model_type": "must be a JSON object",
+    "model_attributes_type": "must be a JSON object",
+}
+M = TypeVar("M", bound=BaseModel)
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+def parse_json(body: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(
+            body, parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_without_repeats
+        )
+    except (RecursionError, ArithmeticError):
+        raise Invalid("is nested too deeply, or a number is out of range", field="body") from None
+    except ValueError as error:
+        raise Invalid(f"is not valid JSON: {error}", field="body") from None
+    if not isinstance(data, dict):
+        raise Invalid("must be a JSON object", field="body")
+    return data
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(data := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise Invalid("is given twice", field=name[:40])
+    return data
+
+
+def validate(model: type[M], data: dict[str, Any]) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+def invalid(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """Pydantic's first few complaints as one refusal."""
+    (field, cause), *others = [_complaint(error) for error in errors[:5]]
+    return Invalid("; ".join([cause, *(f"{f}: {c}" for f, c in others)]), field=field)
+
+
+def _complaint(error: Mapping[str, Any]) -> tuple[str, str]:
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return str((error["loc"] or ["body"])[-1])[:40], _PLAINER.get(error["type"], cause)
+
+
+def amount(value: Any) -> Decimal:
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        value = Decimal(value)
+    if isinstance(value, bool) or not isinstance(value, int | Decimal):
+        raise ValueError(f"{str(value)[:40]!r} is not a number such as 1234.5")
+    try:
+        check_size("", Decimal(value))
+    except Invalid as refusal:
+        raise ValueError(str(refusal)) from None
+    return Decimal(types.plain(Decimal(value)))
+
+
+def instant(value: Any) -> datetime:
+    try:
+        time = datetime.fromisoformat(value.strip().upper())
+    except (AttributeError, ValueError):
+        raise ValueError(f"must be an RFC 3339 time, such as {_EXAMPLE_TIME}") from None
+    if time.tzinfo is None:
+        raise ValueError(f"has no time zone; add Z or an offset, as in {_EXAMPLE_TIME}")
+    if not 1970 <= time.year < 3000:
+        raise ValueError("must be in the years 1970 to 2999")
+    return time.astimezone(UTC)
+
+
+def _lower(value: Any) -> Any:
+    return re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else value
+
+
+def upper(value: Any) -> Any:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, bool) or (isinstance(value, Decimal) and value.adjusted() > 19):
+        raise ValueError("must be a whole number")
+    return value
+
+
+Amount = Annotated[
+    Decimal,
+    PlainValidator(amount),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["0.5"]}),
+]
+Instant = Annotated[
+    datetime, PlainValidator(instant), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+Whole = Annotated[int, Field(ge=0, le=LARGEST_INTEGER), BeforeValidator(_whole)]
+Side = Annotated[types.Side, BeforeValidator(_lower)]
+OrderType = Annotated[types.OrderType, BeforeValidator(_lower)]
+TimeInForce = Annotated[types.TimeInForce, BeforeValidator(upper)]
+
+
+class TermsInput(Input):
+    symbol: str = Field(examples=["BTC/USDT"])
+    side: Side
+    type: OrderType
+    quantity: Amount
+    price: Amount | None = None
+    stop_price: Amount | None = None
+    time_in_force: TimeInForce | None = None
+    post_only: bool = False
+    reduce_only: bool = False
+
+    @property
+    def terms(self) -> types.Terms:
+        return types.Terms(**{name: getattr(self, name) for name in TermsInput.model_fields})

@@ -1,0 +1,28 @@
+"""A limit's value as people type it, in the console or on the command line."""
+
+from typing import Any
+
+from madaiops.bots.reading import amount
+from orders.errors import Invalid
+from orders.limit_settings import COUNTS
+
+
+def read_limit(name: str, text: str) -> Any:
+    if text.strip().lower() == "none":
+        return None
+    if not text.strip():
+        raise Invalid("give a value, or `none` to remove the limit", field=name)
+    if name == "allowed_symbols":
+        return text.replace(",", " ").split()
+    if name == "max_position":
+        pairs = [each.partition("=") for each in text.split(",")]
+        if not all(equals for _, equals, _ in pairs):
+            raise Invalid("give each symbol its quantity, as in BTC/USDT=0.5", field=name)
+        return {symbol: read_limit(symbol.strip(), size) for symbol, _, size in pairs}
+    try:
+        number = amount(text.removesuffix("%") if name.endswith("percent") else text)
+    except ValueError as error:
+        raise Invalid(str(error), field=name) from None
+    if name in COUNTS and number % 1:
+        raise Invalid("must be a whole number", field=name)
+    return int(number) if name in COUNTS else number

@@ -1,0 +1,46 @@
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from madaiops.access.roles import shell_actor
+from madaiops.management.terminal import ServiceCommand
+from orders import accounts, cancels
+from orders.kill_tally import kill_tally
+
+
+class Command(ServiceCommand):
+    help = "Pause and cancel every open order: of everything, one account or one strategy."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("account", nargs="?", help="default: every account")
+        parser.add_argument("--account", dest="named", metavar="ACCOUNT", help="the same")
+        parser.add_argument("--strategy", help="default: every strategy")
+        parser.add_argument("--reason", default="", help="for the audit record")
+        parser.add_argument(
+            "--wait",
+            type=int,
+            default=30,
+            metavar="SECONDS",
+            help="how long to wait for the venue's confirmations; default: %(default)s",
+        )
+
+    def handle(self, **options: Any) -> None:
+        name = options["named"] if options["account"] is None else options["account"]
+        account, strategy = None if name is None else accounts.find(name), options["strategy"]
+        if strategy is not None and not strategy.strip():
+            raise CommandError("--strategy is empty. Leave it out to kill every strategy.")
+        order_ids = cancels.kill(account, shell_actor(), options["reason"], strategy or "")
+        scope = f"{f'strategy {strategy} of ' if strategy else ''}{account or 'every account'}"
+        self.stdout.write(f"Paused {scope}. Positions stay. Orders to cancel: {len(order_ids)}.")
+        self.stdout.flush()
+        give_up_at = time.monotonic() + options["wait"]
+        while not (tally := kill_tally(order_ids)).is_done and time.monotonic() < give_up_at:
+            time.sleep(0.1)
+        self.stdout.write(str(tally))
+        if not tally.is_done:
+            raise CommandError(
+                "Some orders can still fill. The workers of a running MadaiOps keep trying; "
+                "if the orders must go now, cancel them at the venue."
+            )

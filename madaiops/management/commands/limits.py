@@ -1,0 +1,55 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from madaiops.access.roles import shell_actor
+from madaiops.limit_text import read_limit
+from madaiops.management.terminal import ServiceCommand, add_action, table
+from orders import accounts, limit_settings
+from orders.limit_settings import MEANINGS
+from orders.limit_use import limits_in_use
+
+
+class Command(ServiceCommand):
+    help = "Set, show and clear an account's pre-trade limits."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(required=True, metavar="ACTION")
+        setting = add_action(actions, "set", change, "account")
+        setting.add_argument("--strategy", default="", help="default: the account as a whole")
+        values = {"max_position": "SYMBOL=QUANTITY,...", "allowed_symbols": "SYMBOL,..."}
+        for name, meaning in MEANINGS.items():
+            option = f"--{name.replace('_', '-')}"
+            setting.add_argument(option, metavar=values.get(name, "N"), help=meaning)
+        add_action(actions, "show", show, "account")
+        add_action(actions, "clear", clear, "account").add_argument(
+            "--strategy", help="clear only this strategy's"
+        )
+
+
+def change(account: str, strategy: str, **options: Any) -> str:
+    """change the limits that are named; the value `none` removes one"""
+    changes = {
+        name: read_limit(name, options[name]) for name in MEANINGS if options[name] is not None
+    }
+    if not changes:
+        raise CommandError("Name a limit to set; --help lists them.")
+    limit_settings.set_limits(accounts.find(account), strategy, changes, shell_actor(), merge=True)
+    return show(account)
+
+
+def show(account: str, **_: Any) -> str:
+    """show the limits and their current use"""
+    found = accounts.find(account)
+    rows = [
+        (each.strategy or "(account)", f"{each.name} {each.symbol}".strip(), each.limit, each.used)
+        for each in limits_in_use(found)
+    ]
+    return table(("OF", "LIMIT", "SET TO", "IN USE"), rows) if rows else f"{found} has no limits."
+
+
+def clear(account: str, strategy: str | None, **_: Any) -> str:
+    """remove every limit, the defaults too"""
+    limit_settings.clear_limits(accounts.find(account), strategy, shell_actor())
+    return show(account)

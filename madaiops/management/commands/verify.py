@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from orders import verify
+from orders.models import Order
+
+
+class Command(BaseCommand):
+    help = "Replay every order's log against its row, and rebuild positions and balances."
+
+    def handle(self, **options: Any) -> str:
+        self.total, self.done, differences = Order.objects.count(), 0, 0
+        for difference in verify.differences(self.show_progress):
+            self.show("")
+            self.stdout.write(difference)
+            differences += 1
+        self.show("")
+        if differences:
+            raise CommandError(f"Differences: {differences:,}. Orders replayed: {self.done:,}.")
+        return f"No differences. Orders replayed: {self.done:,}."
+
+    def show_progress(self, done: int) -> None:
+        self.done = done
+        finished = done >= self.total
+        self.show("Rebuilding positions" if finished else f"{done:,} of {self.total:,} orders")
+
+    def show(self, status: str) -> None:
+        if self.stderr.isatty():
+            self.stderr.write(f"\r\033[K{status}", style_func=str, ending="")

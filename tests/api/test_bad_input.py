@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+
+def refusal(reply, status):
+    assert reply.status == status, reply.data
+    assert reply.headers["Content-Type"] == "application/json"
+    assert set(reply.json()["error"]) == {"code", "message", "field"}
+    return reply.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("symbol", "DOGE/USDT", "is unknown; this account follows BTC/USDT, ETH/USDT"),
+        ("symbol", "BTC\0USDT", "is unknown"),
+        ("symbol", 5, "string"),
+        ("price", "49000.126", "the nearest valid are 49000.12 and 49000.13"),
+        ("price", None, "a limit order needs one"),
+        ("price", "49,000", "is not a number"),
+        ("price", "49_000", "is not a number"),
+        ("quantity", "NaN", "is not a number"),
+        ("quantity", float("nan"), "above zero"),
+        ("quantity", float("inf"), "above zero"),
+        ("quantity", "-1", "above zero"),
+        ("quantity", 0, "above zero"),
+        ("quantity", True, "is not a number"),
+        ("quantity", "1e9999", "at most 15 whole digits"),
+        ("quantity", "1e-9999", "at most 12 decimals"),
+        ("quantity", "0.00001", "the minimum is 5"),
+        ("quantity", None, "is required"),
+        ("signal_time", "2027-01-04T15:30:00", "has no time zone"),
+        ("signal_time", "04/01/2027", "RFC 3339"),
+        ("signal_time", 1799076600, "RFC 3339"),
+        ("signal_time", "0001-01-01T00:00:00+14:00", "years"),
+        ("signal_time", None, "or an Idempotency-Key header"),
+        ("send_by", "2999-01-01T00:00:00Z", "24 hours"),
+        ("side", "long", "'buy' or 'sell'"),
+        ("type", "iceberg", "'market', 'limit'"),
+        ("time_in_force", "DAY", "takes GTC"),
+        ("sequence", -1, "greater than or equal to 0"),
+        ("sequence", 2**63, "less than or equal to"),
+        ("sequence", 1.5, "integer"),
+        ("sequence", 1e300, "whole number"),
+        ("post_only", "perhaps", "boolean"),
+        ("strategy", " ", "1 to 64 characters"),
+        ("strategy", "a\0b", "control"),
+        ("strategy", "\ud800", ""),
+        ("leverage", 10, "is not a known field"),
+    ],
+)
+def test_a_bad_field_is_named_with_its_cause(idle_bot, field, value, cause):
+    body = json.dumps(idle_bot.decision(**{field: value}))
+    error = refusal(idle_bot.request("POST", "/orders", body=body), 422)
+    assert error["field"] == field
+    assert error["message"].startswith(f"{field}: ") and cause in error["message"]
+    assert idle_bot.get("/orders")["items"] == []
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        (b"", 422, "body: is required"),
+        (b"{'side': 'buy'}", 422, "body: is not valid JSON"),
+        (b"\xff\xfe\xfa", 422, "body: is not valid JSON"),
+        (b"[]", 422, "body: must be a JSON object"),
+        (b"[" * 9000, 422, "nested too deeply"),
+        (b'{"quantity": 1e99999999999999999999}', 422, "out of range"),
+        (b'{"quantity": 1, "quantity": 2}', 422, "quantity: is given twice"),
+        (b'{"\\ud800": 1}', 422, ""),
+        (b" " * 2_000_000, 413, "body: must be at most 16384 bytes"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_body_is_refused(idle_bot, body, status, words):
+    assert words in refusal(idle_bot.request("POST", "/orders", body=body), status)["message"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("GET", "/nothing", 404),
+        ("GET", "/", 404),
+        ("GET", "/orders/first", 404),
+        ("GET", "/orders/999999999", 404),
+        ("GET", f"/orders/{10**30}/events", 404),
+        ("POST", "/orders/999999999/cancel", 404),
+        ("POST", f"/orders/{10**30}/cancel", 404),
+        ("DELETE", "/orders", 405),
+        ("GET", "/orders/1/cancel", 405),
+        ("GET", "/orders?state=DONE", 422),
+        ("GET", "/orders?status=FILLED", 422),
+        ("GET", "/orders?cursor=abc", 422),
+        ("GET", "/orders?limit=100000", 422),
+        ("GET", "/orders?strategy=%00", 422),
+        ("GET", "/orders?" + "a=1&" * 1100, 422),
+        ("GET", "/accounts/%00", 403),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_every_error_has_the_one_shape(idle_bot, method, path, status):
+    assert refusal(idle_bot.request(method, path), status)["message"]

@@ -1,0 +1,32 @@
+def ids(page):
+    return [each["id"] for each in page["items"]]
+
+
+def test_pages_run_newest_first_without_gap_or_repeat_while_orders_arrive(new_bot):
+    bot = new_bot()
+    placed = [bot.place()["id"] for _ in range(6)]
+    first = bot.get("/orders", limit=3)
+    bot.place()
+    last = bot.get("/orders", limit=3, cursor=first["next"])
+    assert ids(first) + ids(last) == placed[::-1]
+    assert last["next"] is None
+
+
+def test_filters_combine(new_bot):
+    bot = new_bot()
+    trend, grid = bot.place(), bot.place(strategy="grid")
+    ether = bot.place(strategy="grid", symbol="ETH/USDT", price="2900")
+    expired = bot.place(send_by="2020-01-01T00:00:00Z")
+    assert ids(bot.get("/orders", strategy="grid")) == [ether["id"], grid["id"]]
+    assert ids(bot.get("/orders", strategy="grid", symbol="btcusdt")) == [grid["id"]]
+    assert ids(bot.get("/orders", state="expired", account=bot.account)) == [expired["id"]]
+    assert ids(bot.get("/orders", open="true", strategy="trend")) == [trend["id"]]
+    assert ids(bot.get("/orders", open="true", state="EXPIRED")) == []
+
+
+def test_an_orders_log_is_paged_oldest_first(new_bot):
+    bot = new_bot()
+    path = f"/orders/{bot.place(send_by='2020-01-01T00:00:00Z')['id']}/events"
+    first = bot.get(path, limit=1)
+    rest = bot.get(path, cursor=first["next"])
+    assert [each["kind"] for each in first["items"] + rest["items"]] == ["decided", "too_old"]
