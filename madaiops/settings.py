@@ -26,6 +26,7 @@ ROLE = os.environ.get("MADAIOPS_ROLE", "")
 INSTALLED_APPS = [
     "madaiops",
     "madaiops.access",
+    "madaiops.bots",
     "orders",
     "reconciliation",
     "pgtrigger",

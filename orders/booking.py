@@ -121,6 +121,8 @@ class Booking:
             "trade_id": fill.trade_id,
             "quantity": plain(fill.quantity),
             "price": plain(fill.price),
+            "fee": plain(fill.fee),
+            "fee_asset": fill.fee_asset,
             "replaced_quantity": plain(replacement.quantity if replacement else ZERO),
             "reason": activity.description,
         }

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from madaiops.access import tokens
-from madaiops.access.models import Token
 from madaiops.api.errors import Forbidden, Unauthorized
 from madaiops.api.threads import threaded
 from orders import rows
@@ -16,6 +15,10 @@ class Caller:
     actor: Actor
     account_id: int
     account_name: str
+
+    def require_valid(self) -> None:
+        if not still_valid({self.token_id}):
+            raise Unauthorized
 
     def require_account(self, name: str | None) -> None:
         if name is not None and name.strip().lower() != self.account_name.lower():
@@ -55,5 +58,5 @@ def authenticate(authorization: str) -> Caller:
 
 
 def still_valid(token_ids: set[int]) -> set[int]:
-    sql = f"SELECT id FROM {Token._meta.db_table} WHERE id = ANY(%s) AND revoked_at IS NULL"
+    sql = "SELECT id FROM access_token WHERE id = ANY(%s) AND revoked_at IS NULL"
     return {token_id for (token_id,) in rows.query(sql, list(token_ids))}

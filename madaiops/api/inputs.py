@@ -1,9 +1,11 @@
 """What the API takes."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
+from madaiops.bots.leases import LIFETIME
 from madaiops.bots.reading import Amount, Input, Instant, TermsInput, Whole, upper
 from orders.rules.states import State
 
@@ -20,6 +22,7 @@ class NewOrder(TermsInput):
     send_by: Instant | None = Field(
         None, description="If still unsent then, it expires. Default: 60 s after intake."
     )
+    instance: str = Field("", description="If given, refused while another holds the lease.")
 
 
 class Amendment(Input):
@@ -29,7 +32,9 @@ class Amendment(Input):
 
 class Paging(Input):
     cursor: Whole | None = Field(None, description="The `next` of the page before.")
-    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    limit: Annotated[int, AfterValidator(lambda asked: min(asked, LARGEST_PAGE))] = Field(
+        100, ge=1, description=f"A page holds at most {LARGEST_PAGE}."
+    )
 
 
 class OrderFilters(Paging):
@@ -43,3 +48,33 @@ class OrderFilters(Paging):
 class AlertFilters(Paging):
     account: str | None = None
     open: bool = Field(False, description="Only alerts that have not been cleared.")
+
+
+def _cursor(value: Any) -> int | str:
+    if not re.fullmatch("[0-9]{1,18}|now", str(value)):
+        raise ValueError("must be a cursor from the feed, or `now`")
+    return value if value == "now" else int(value)
+
+
+class FeedPosition(Input):
+    after: Annotated[
+        Whole | Literal["now"], PlainValidator(_cursor), WithJsonSchema({"type": "string"})
+    ] = Field(0, description="A cursor, or `now`. Default: the account's first event.")
+
+
+class FeedPoll(FeedPosition):
+    wait: float = Field(0, ge=0, le=30, description="Seconds to wait if there is no event yet.")
+
+
+class LeaseHolder(Input):
+    strategy: str
+    instance: str = Field(description="Unique to this run of the bot.")
+
+
+class LeaseClaim(LeaseHolder):
+    cancel_after_seconds: Whole | None = Field(
+        None,
+        ge=LIFETIME.seconds,
+        le=3600,
+        description="Cancel the strategy's orders if no heartbeat comes for this long.",
+    )

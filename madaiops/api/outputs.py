@@ -119,3 +119,34 @@ class Alert(Output):
     raised_at: datetime
     acknowledged_by: str | None
     cleared_at: datetime | None
+
+
+class Event(Output):
+    """`state`, `in_doubt` and `executed_quantity` are the order's, just after the event."""
+
+    cursor: str
+    type: Literal["order", "fill", "bust"]
+    kind: str = Field(description="The kind of the entry in the order's log.")
+    order_id: int
+    client_order_id: str
+    strategy: str
+    symbol: str
+    side: Side
+    state: State
+    in_doubt: bool
+    executed_quantity: Amount
+    reason: OptionalText
+    fill: Fill | None = Field(description="The fill that is booked, or in a bust taken back.")
+    recorded_at: datetime
+
+
+class Events(Output):
+    items: list[Event]
+    next: str = Field(description="Pass it as `after`. The feed has no end, so it is never null.")
+
+
+class Lease(Output):
+    strategy: str
+    instance: str
+    expires_at: datetime
+    cancel_at: datetime | None

@@ -1,5 +1,6 @@
 """Placing, cancelling and amending for a caller, each in its account's lane."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from madaiops.api.callers import Caller
 from madaiops.api.errors import Unauthorized
 from madaiops.api.inputs import Amendment, NewOrder
 from madaiops.api.reads import show_orders
+from madaiops.bots import leases
 from orders import amends, cancels, intake
 from orders.errors import Refusal
 from orders.models import Order
@@ -17,6 +19,7 @@ from orders.models import Order
 class _Request:
     caller: Caller
     decision: intake.Decision
+    instance: str
 
 
 async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.Order]:
@@ -31,7 +34,9 @@ async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.O
         idempotency_key=key,
         send_by=new.send_by,
     )
-    return await lanes.submit(caller.account_id, _place_all, _Request(caller, decision))
+    return await lanes.submit(
+        caller.account_id, _place_all, _Request(caller, decision, new.instance.strip())
+    )
 
 
 async def cancel(caller: Caller, order_id: int) -> outputs.Order:
@@ -51,7 +56,8 @@ def _place_all(
     account_id: int, requests: list[_Request]
 ) -> list[tuple[int, outputs.Order] | Refusal]:
     valid = callers.still_valid({each.caller.token_id for each in requests})
-    refusals = [None if each.caller.token_id in valid else Unauthorized() for each in requests]
+    holders = leases.holders(account_id) if any(each.instance for each in requests) else {}
+    refusals = [_refusal(each, valid, holders) for each in requests]
     decisions = [each.decision for each, no in zip(requests, refusals, strict=True) if not no]
     taken = iter(intake.place_many(account_id, decisions) if decisions else ())
     results = [refusal or next(taken) for refusal in refusals]
@@ -63,10 +69,19 @@ def _place_all(
     ]
 
 
+def _refusal(request: _Request, valid_tokens: set[int], holders: dict[str, str]) -> Refusal | None:
+    if request.caller.token_id not in valid_tokens:
+        return Unauthorized()
+    strategy = request.decision.strategy
+    holder = holders.get(unicodedata.normalize("NFC", strategy).strip().casefold())
+    if holder and request.instance and request.instance != holder:
+        return leases.second_instance(strategy, holder, request.instance)
+    return None
+
+
 async def _change(caller: Caller, change: Callable[[], Order]) -> outputs.Order:
     def work() -> outputs.Order:
-        if not callers.still_valid({caller.token_id}):
-            raise Unauthorized
+        caller.require_valid()
         return show_orders(caller.account_name, [change()])[0]
 
     return await lanes.run(caller.account_id, work)

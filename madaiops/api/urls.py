@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from django.core.exceptions import TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from ninja import NinjaAPI, Swagger
@@ -11,7 +12,7 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from madaiops.api import callers
-from madaiops.api.endpoints import accounts, orders
+from madaiops.api.endpoints import accounts, bots, hooks, orders
 from madaiops.api.web import refuse
 from madaiops.bots import reading
 from orders.errors import Invalid, NotFound, Refusal
@@ -38,13 +39,15 @@ api = NinjaAPI(
     parser=ExactJson(),
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for endpoints in (orders, accounts):
+for endpoints in (orders, accounts, bots):
     api.add_router("", endpoints.router)
 
 
 def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
     if isinstance(error, ValidationError):
         error = reading.invalid(error.errors)
+    elif isinstance(error, TooManyFieldsSent):
+        error = Invalid("has too many parameters", field="query")
     elif isinstance(error.__cause__, Refusal):  # Ninja wraps whatever the parser raises.
         error = error.__cause__
     return refuse(request, error)
@@ -53,7 +56,7 @@ def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
 for kind in (Exception, HttpError, ValidationError):
     api.add_exception_handler(kind, _refuse)
 
-urlpatterns = [path("api/v1/", api.urls)]
+urlpatterns = [path("api/v1/", api.urls), path("hooks/<secret>", hooks.receive_signal)]
 
 
 def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,1 +1,1 @@
-"""What stands between a bot and the order book: strategy leases and webhooks."""
+"""How bots come in: what they send, their leases on strategies, and webhooks."""

@@ -109,7 +109,7 @@ def test_one_accounts_lock_does_not_stall_another(bot, new_bot, installation):
         with holder.transaction():
             holder.execute("SELECT FROM orders_account WHERE name = %s FOR UPDATE", [bot.account])
             stuck = [pool.submit(bot.place, price=str(48000 + n)) for n in range(50)]
-            waiting = "SELECT FROM pg_stat_activity WHERE application_name = 'madaiops web' "
+            waiting = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'madaiops web' "
             wait_until(lambda: installation.sql(f"{waiting} AND wait_event_type = 'Lock'"))
             assert other.place()["account"] == other.account
             assert bot.get("/orders")["items"] == []

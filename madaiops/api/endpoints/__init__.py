@@ -1,1 +1,1 @@
-"""The endpoints under /api/v1. Their docstrings are the OpenAPI description."""
+"""The endpoints under /api/v1, whose docstrings are the OpenAPI description, and /hooks."""

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class BotsConfig(AppConfig):
+    name = "madaiops.bots"
+
+    def ready(self) -> None:
+        from madaiops.bots.leases import cancel_for_silent_bots
+        from reconciliation.timer import every_second
+
+        every_second.connect(cancel_for_silent_bots)

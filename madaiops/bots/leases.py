@@ -1,0 +1,106 @@
+"""One live instance per strategy.
+
+A lease only catches a bot that runs twice. That a decision makes one order does not rest on it.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from madaiops.bots.models import Lease
+from orders import cancels, rows
+from orders.audit import SYSTEM
+from orders.errors import Conflict
+from orders.rules.terms import clean_name
+from reconciliation.alert_kinds import AlertKind
+from reconciliation.alerts import raise_alert
+
+LIFETIME = timedelta(seconds=5)
+KEPT_FOR = timedelta(days=7)
+MOST_RIVALS = 20
+LONGEST_INSTANCE = 128
+
+
+def claim(account_id: int, strategy: str, instance: str, cancel_after: timedelta | None) -> Lease:
+    """Take or renew the lease. The Conflict's code says whether waiting may help."""
+    strategy, instance = _names(strategy, instance)
+    with transaction.atomic():
+        now = timezone.now()
+        lease, is_new = Lease.objects.select_for_update().get_or_create(
+            account_id=account_id,
+            strategy=strategy,
+            defaults={"instance": instance, "renewed_at": now, "expires_at": now},
+        )
+        if is_new:
+            Lease.objects.filter(account_id=account_id, expires_at__lt=now - KEPT_FOR).delete()
+        if lease.instance == instance or not lease.is_live:
+            lease.rivals = lease.rivals if lease.instance == instance else {}
+            lease.instance, lease.renewed_at, lease.expires_at = instance, now, now + LIFETIME
+            lease.cancel_at = now + cancel_after if cancel_after else None
+            lease.save()
+            return lease
+        refusal = _refuse_rival(lease, instance, now)
+    raise refusal
+
+
+def release(account_id: int, strategy: str, instance: str) -> None:
+    """Let the next instance start at once. If none does, a cancel on silence still comes."""
+    strategy, instance = _names(strategy, instance)
+    held = Lease.objects.filter(account_id=account_id, strategy=strategy, instance=instance)
+    held.update(expires_at=timezone.now())
+
+
+def holders(account_id: int) -> dict[str, str]:
+    sql = "SELECT strategy, instance FROM bots_lease WHERE account_id = %s AND expires_at > %s"
+    return dict(rows.query(sql, account_id, timezone.now()))
+
+
+def second_instance(strategy: str, holder: str, rival: str) -> Conflict:
+    message = f"strategy {strategy} is run by {holder}, so {rival} is refused"
+    return Conflict(message, code="second_instance")
+
+
+def cancel_for_silent_bots(**signal: Any) -> None:
+    now = timezone.now()
+    due = Lease.objects.filter(cancel_at__lte=now).select_related("account")
+    for lease in due:
+        assert lease.cancel_at
+        silence = lease.cancel_at - lease.renewed_at
+        if now - lease.account.started_at < silence:
+            continue  # It was MadaiOps that was away. The bot gets its full time to come back.
+        with transaction.atomic():
+            if due.filter(pk=lease.pk).update(cancel_at=None):
+                _cancel_orders(lease, silence)
+
+
+def _cancel_orders(lease: Lease, silence: timedelta) -> None:
+    reason = f"{lease.instance} sent no heartbeat for {silence.seconds} s."
+    if cancelled := cancels.cancel_all(lease.account_id, SYSTEM, reason, lease.strategy):
+        message = f"{reason} Orders of {lease.strategy} being cancelled: {len(cancelled)}."
+        raise_alert(lease.account, AlertKind.BOT_SILENT, lease.strategy, message)
+
+
+def _refuse_rival(lease: Lease, rival: str, now: datetime) -> Conflict:
+    """A restarted bot also finds the lease taken. Only a heartbeat since then proves two alive."""
+    first_asked = datetime.fromisoformat(lease.rivals.setdefault(rival, now.isoformat()))
+    if lease.renewed_at > first_asked:
+        message = (
+            f"Two instances run strategy {lease.strategy}: {lease.instance} holds it, "
+            f"and {rival} was refused."
+        )
+        raise_alert(lease.account, AlertKind.SECOND_INSTANCE, lease.strategy, message)
+        return second_instance(lease.strategy, lease.instance, rival)
+    lease.rivals = dict(sorted(lease.rivals.items(), key=lambda each: each[1])[-MOST_RIVALS:])
+    lease.save()
+    return Conflict(
+        f"{lease.instance} holds strategy {lease.strategy}; if it has stopped, the lease is free "
+        f"within {LIFETIME.seconds} s",
+        code="lease_held",
+    )
+
+
+def _names(strategy: str, instance: str) -> tuple[str, str]:
+    folded = clean_name(strategy, "strategy").casefold()
+    return folded, clean_name(instance, "instance", LONGEST_INSTANCE)

@@ -1,0 +1,54 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from madaiops.access.models.tokens import Credential
+from orders.models import Account
+
+
+class Lease(models.Model):
+    """Which running instance of a bot trades a strategy."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="leases", db_index=False)
+    strategy = models.TextField()  # Case-folded.
+    instance = models.TextField()
+    renewed_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    cancel_at = models.DateTimeField(null=True)  # If the bot has asked for that on silence.
+    rivals = models.JSONField(default=dict)  # When each other instance first asked.
+
+    class Meta:
+        ordering = ["strategy"]
+        constraints = [models.UniqueConstraint("account", "strategy", name="lease_unique")]
+
+    @property
+    def is_live(self) -> bool:
+        return self.expires_at > timezone.now()
+
+
+class Webhook(Credential):
+    """An address that turns signals into orders of one strategy."""
+
+    strategy = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                "account", Lower("strategy"), name="webhook_unique", condition=Q(revoked_at=None)
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.strategy
+
+
+class RefusedSignal(models.Model):
+    webhook = models.ForeignKey(Webhook, models.PROTECT, related_name="refused")
+    received_at = models.DateTimeField(default=timezone.now)
+    cause = models.TextField()
+    body = models.TextField()  # Its beginning.
+
+    class Meta:
+        ordering = ["-id"]

@@ -1,0 +1,58 @@
+"""Webhooks: one secret address per strategy. Revoke and list them with `access.tokens`."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from madaiops.access import tokens
+from madaiops.bots import tradingview
+from madaiops.bots.models import RefusedSignal, Webhook
+from orders import intake
+from orders.audit import Actor
+from orders.errors import Conflict, NotFound, Refusal
+from orders.models import Account
+from orders.rules.terms import clean_name
+from orders.signals import announce
+from reconciliation.alert_kinds import AlertKind
+from reconciliation.alerts import raise_alert
+
+REFUSALS_KEPT = 100
+LONGEST_KEPT_TEXT = 1000
+
+
+def create(account: Account, strategy: str, actor: Actor) -> str:
+    """Returns the address's path. This is the only time that anyone sees it."""
+    webhook = Webhook(account=account, strategy=clean_name(strategy, "strategy"))
+    return f"/hooks/{tokens.store(webhook, actor)}"
+
+
+def find(secret: str) -> Webhook:
+    for webhook in tokens.live(Webhook).filter(digest=tokens.digest(secret)):
+        return webhook
+    raise NotFound("there is no such webhook, or it has been revoked")
+
+
+def receive(webhook: Webhook, secret: str, body: bytes) -> intake.Placed:
+    """The sender shows nobody our answer, so every refusal is also kept for the operators."""
+    account, strategy = webhook.account, webhook.strategy
+    try:
+        actor, now = Actor(f"webhook {strategy}"), timezone.now()
+        decision = tradingview.decision_from(body, strategy, actor, account.contract, now)
+        return intake.place(account.pk, decision)
+    except Refusal as refusal:
+        with transaction.atomic():
+            _keep(webhook, str(refusal), body.decode(errors="replace").replace(secret, "[hidden]"))
+            if isinstance(refusal, Conflict):
+                message = f"A signal of {strategy} was refused: {refusal}."
+                raise_alert(account, AlertKind.SIGNAL_CONFLICT, strategy, message)
+        raise
+
+
+def _keep(webhook: Webhook, cause: str, body: str) -> None:
+    webhook.refused.create(cause=_storable(cause), body=_storable(body))
+    surplus = webhook.refused.values("pk")[REFUSALS_KEPT:]
+    RefusedSignal.objects.filter(pk__in=surplus).delete()
+    announce(webhook.account_id, "status")
+
+
+def _storable(text: str) -> str:
+    return text[:LONGEST_KEPT_TEXT].replace("\0", "\ufffd").encode(errors="replace").decode()
