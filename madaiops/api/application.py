@@ -39,7 +39,7 @@ class Endpoints(ASGIHandler):
         self._respond = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        request.urlconf = "madaiops.api.urls"  # type: ignore[attr-defined]
+        request.urlconf = "madaiops.api.urls"
         set_urlconf("madaiops.api.urls")
         response = await self._respond(request)  # type: ignore[misc]
         if response.status_code == 405:
