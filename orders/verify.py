@@ -16,8 +16,8 @@ from orders.rules.events import PROGRESS_FIELDS, Event, Kind, Progress, Source
 
 SLICE = 1000
 _MOVEMENTS = """
-    SELECT key, sum(value::numeric) FROM {table}, jsonb_each_text(movements)
-    WHERE account_id = %s GROUP BY key
+    SELECT asset, sum(amount::numeric) FROM {table}, jsonb_each_text(movements) AS t(asset, amount)
+    WHERE account_id = %s GROUP BY asset
 """
 
 

@@ -49,7 +49,7 @@ def raise_alert(
         Alert.objects.filter(pk=alert.pk).update(
             **told,
             order=order or alert.order_id,
-            count=F("count") + (GUIDES[kind].life != Life.CONDITION),
+            count=F("count") + int(GUIDES[kind].life != Life.CONDITION),
             severity=severity if worse else alert.severity,
         )
         alert.refresh_from_db()

@@ -6,7 +6,12 @@ from django.conf import settings
 from madaiops.launcher.servers import Servers
 from tests.support.installation import Installation
 
-pytest_plugins = ["tests.support.bots", "tests.support.browser", "tests.support.simulator"]
+pytest_plugins = [
+    "tests.support.bots",
+    "tests.support.browser",
+    "tests.support.simulator",
+    "tests.support.world",
+]
 
 
 def pytest_configure():

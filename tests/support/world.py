@@ -1,0 +1,344 @@
+"""The real services on PostgreSQL and the simulator's core, in one thread, on a controlled clock.
+
+The world plays every process: the timer, the workers and the stream holder. Minutes pass in
+seconds, and the same steps always give the same result.
+"""
+
+import heapq
+import itertools
+import time
+import uuid
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from unittest import mock
+
+import pytest
+import time_machine
+from django.db import connection
+from django.utils import timezone
+
+from orders import accounts, amends, cancels, connections, intake, limit_settings, sending, verify
+from orders.audit import Actor
+from orders.models import Account, Order
+from orders.wakeups import Job
+from reconciliation import asking, passes, streams, timer, watchdog
+from reconciliation.status import status_of
+from venues import registry
+from venues.interface import VenueError
+from venues.simulator.control import Control
+from venues.simulator.core import Simulator
+from venues.simulator.in_process import InProcess
+from venues.types import OrderType, Side, Terms
+
+START = datetime(2027, 1, 5, 15, tzinfo=UTC)
+ROUND_TRIP_SECONDS = 0.002
+BOT = Actor("bot")
+OPERATOR = Actor("operator", is_person=True)
+APPROVER = Actor("approver", is_person=True)
+
+
+@pytest.fixture
+def make_world(db, redis_url):
+    """Makes a World, and checks at the end that every row still equals its history."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(World(*arguments, **options))
+        assert list(verify.differences()) == []
+
+
+@pytest.fixture
+def world(make_world):
+    return make_world()
+
+
+class World:
+    """`world.venue.COMMAND(...)` is the simulator's control API, with this account's key filled in.
+
+    `world.control` is the same without a key. `before` gets the world before it first connects.
+    """
+
+    def __init__(
+        self, venue="binance-spot", symbols=None, *, name="main", seed=0, before=None, **settings
+    ):
+        self._setup = (venue, symbols, name, seed, before, settings)
+        self._later, self._serial, self._busy = [], itertools.count(), set()
+        self._reply_delay = None
+        self.holder = self.line = None
+        self.stream_is_up = True
+        self._next_second = 0
+
+    def __enter__(self):
+        venue, symbols, name, seed, before, settings = self._setup
+        with ExitStack() as stack:
+            self.clock = stack.enter_context(time_machine.travel(START, tick=False))
+            self.simulator = Simulator(venue, clock=lambda: time.time(), seed=seed)
+            self.control = Control(self.simulator)
+            self.control.set_rate_limits(lifted=True)
+            self.wire = InProcess(self.simulator, wait=self._wait)
+            connect = partial(registry.connect, transport=self)
+            stack.enter_context(mock.patch.object(registry, "connect", connect))
+            stack.enter_context(mock.patch.dict(connections._adapters, clear=True))
+            keys = self.control.add_account(**settings)
+            self.key, self.venue = keys["key"], _WithKey(self.control, keys["key"])
+            self.symbols = symbols or list(self.control.prices())[:2]
+            self._depth = len(connection.atomic_blocks)
+            if before:
+                before(self)
+            origin = f"http://{uuid.uuid4().hex}.invalid"  # A request budget of its own.
+            added, _ = accounts.add_account(
+                name, venue, self.symbols, **keys, actor=OPERATOR, base_url=origin
+            )
+            self.account_id = added.pk
+            limit_settings.clear_limits(added, None, OPERATOR)
+            self.run_until(lambda: self.status.feed == "live")
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self._stack.close()
+
+    # What a bot or a person does.
+
+    def place(self, side, quantity, price=None, *, symbol=None, actor=BOT, **options):
+        """Record a decision. `run` then sends it. Options are those of Terms and Decision."""
+        more = {name: options.pop(name) for name in Terms.__dataclass_fields__ if name in options}
+        kind = more.pop("type", OrderType.LIMIT if price else OrderType.MARKET)
+        price = price and Decimal(price)
+        terms = Terms(symbol or self.symbols[0], Side(side), kind, Decimal(quantity), price, **more)
+        if "signal_time" not in options:
+            options.setdefault("idempotency_key", f"key-{next(self._serial)}")
+        decision = intake.Decision(options.pop("strategy", "trend"), terms, actor, **options)
+        return Live(intake.place(self.account_id, decision).order.pk)
+
+    def working(self, *arguments, **options):
+        order = self.place(*arguments, **options)
+        self.run_until(lambda: order.state == "WORKING")
+        return order
+
+    def filled(self, *arguments, **options):
+        order = self.place(*arguments, **options)
+        self.run_until(lambda: order.state == "FILLED" and order.price_complete)
+        return order
+
+    def cancel(self, order, actor=BOT):
+        return cancels.cancel(self.account_id, order.pk, actor)
+
+    def amend(self, order, key=None, **changes):
+        key = key or f"amend-{next(self._serial)}"
+        numbers = {name: Decimal(value) for name, value in changes.items()}
+        return amends.amend(self.account_id, order.pk, key, BOT, **numbers)
+
+    # What there is to see.
+
+    @property
+    def account(self):
+        return Account.objects.get(pk=self.account_id)
+
+    @property
+    def adapter(self):
+        return connections.venue_for(self.account)
+
+    @property
+    def status(self):
+        return status_of(self.account)
+
+    @property
+    def alerts(self):
+        return list(self.account.alerts.order_by("pk"))
+
+    @property
+    def breaks(self):
+        return self.findings("break")
+
+    @property
+    def venue_orders(self):
+        return self.venue.ledger()["orders"]
+
+    @property
+    def is_calm(self):
+        return not (self.status.pauses or self.alerts or self.breaks)
+
+    def findings(self, kind):
+        return list(self.account.findings.filter(kind=kind).order_by("pk"))
+
+    def balances(self):
+        return {each.asset: each.ours for each in self.account.balances.all() if each.ours}
+
+    def venue_balances(self):
+        return {asset: Decimal(total) for asset, total in self.venue.ledger()["balances"].items()}
+
+    def position(self, strategy="trend", symbol=None):
+        held = self.account.positions.filter(strategy=strategy, symbol=symbol or self.symbols[0])
+        return sum(each.quantity for each in held)
+
+    # Time.
+
+    def run(self, seconds=0):
+        end = time.time() + seconds
+        self.step()
+        while time.time() < end:
+            self.jump(min(timer.TICK_SECONDS, end - time.time() + 1e-6))
+            self.step()
+
+    def run_until(self, condition, seconds=120):
+        """Returns how many seconds it took."""
+        start = time.time()
+        self.step()
+        while not condition():
+            assert time.time() - start < seconds, f"Not so after {seconds} s"
+            self.run(timer.TICK_SECONDS)
+        return time.time() - start
+
+    def jump(self, seconds):
+        """Time passes with none of our processes running."""
+        self.clock.shift(timedelta(seconds=seconds))
+        self.simulator.clock.run_due()
+
+    def later(self, seconds, action):
+        heapq.heappush(self._later, (time.time() + seconds, next(self._serial), action))
+
+    def step(self):
+        """Every process does what is due now."""
+        if time.time() >= self._next_second:
+            self._next_second = time.time() + 1
+            self._alone("stream", self.tend_stream)
+            watchdog.look_around()
+        for _ in range(3):  # One job often makes the next one due.
+            self._run_later()
+            jobs = [job for job, pk in timer.due_jobs(timezone.now()) if pk == self.account_id]
+            for job in jobs:
+                self.work(job)
+            self._run_later()
+            self.deliver_stream()
+            if set(jobs) <= {Job.RECONCILE}:
+                break
+
+    def _run_later(self):
+        while self._later and self._later[0][0] <= time.time():
+            heapq.heappop(self._later)[2]()
+
+    # The workers.
+
+    def work(self, job):
+        actions = {
+            Job.SUBMIT: self.submit,
+            Job.ASK: partial(asking.ask, self.account_id),
+            Job.RECONCILE: partial(passes.reconcile, self.account_id),
+        }
+        self._alone(job, actions[job])
+
+    def _alone(self, name, action):
+        if name not in self._busy:
+            self._busy.add(name)
+            try:
+                action()
+            finally:
+                self._busy.discard(name)
+
+    def claim(self):
+        return sending.claim(self.account_id, self.adapter, sending.BATCH, sending.BATCH).requests
+
+    def submit(self):
+        for request in self.claim():
+            self.dispatch(request)
+
+    def dispatch(self, request):
+        outcome, delay = self.perform(request)
+        self.later(delay, partial(sending.record, self.account_id, [(request, outcome)]))
+
+    def perform(self, request):
+        """Send it. Returns the outcome, and how long the worker would wait for it."""
+        adapter, self._reply_delay = self.adapter, 0
+        try:
+            return sending.perform(adapter, request), self._reply_delay
+        finally:
+            self._reply_delay = None
+
+    def send(self, request):
+        """The world is the adapter's transport."""
+        assert len(connection.atomic_blocks) == self._depth, "A transaction spans a network call"
+        self.jump(ROUND_TRIP_SECONDS / 2)
+        try:
+            return self.wire.send(request)
+        finally:
+            self.jump(ROUND_TRIP_SECONDS / 2)
+
+    def _wait(self, seconds):
+        if self._reply_delay is None:
+            self.run(seconds)  # The other processes carry on meanwhile.
+        else:
+            self._reply_delay += seconds
+
+    # The stream process.
+
+    def tend_stream(self):
+        account = self.account
+        if not (self.stream_is_up and account.contract.has_stream):
+            return
+        if self.line and not self.holder.renew(account):
+            self._drop_stream("")
+        if not self.holder:
+            holder = streams.Holder(self.account_id)
+            self.holder = holder if holder.claim() else None
+        if self.holder and not self.line:
+            if "outage" in self.venue.status()["faults"]:
+                return self._drop_stream("No connection")
+            self.line = self.wire.subscribe(self.key)
+            self.holder.connected()
+
+    def deliver_stream(self):
+        if not self.line:
+            return
+        try:
+            if messages := self.line.take():
+                parse = self.adapter.parse_event
+                streams.apply(self.account_id, [each for m in messages for each in parse(m)])
+            if self.line.closed:
+                raise VenueError("The stream has ended")
+        except VenueError as error:
+            self._drop_stream(str(error))
+
+    def _drop_stream(self, problem):
+        line, self.line = self.line, None
+        if line:
+            line.close()
+        if not self.holder.disconnected(problem, bool(line), streams.LEASE):
+            self.holder = None
+
+    def kill_stream_process(self):
+        """It stays dead until `stream_is_up` is set again."""
+        if self.line:
+            self.line.close()
+        self.holder = self.line = None
+        self.stream_is_up = False
+
+
+class Live:
+    """An order whose attributes are read afresh each time."""
+
+    def __init__(self, pk):
+        self.pk = pk
+
+    def __getattr__(self, name):
+        return getattr(self.row, name)
+
+    @property
+    def row(self):
+        return Order.objects.get(pk=self.pk)
+
+    @property
+    def states(self):
+        """Each state that it has been in, in order."""
+        return [state for state, _ in itertools.groupby(self.log.values_list("state", flat=True))]
+
+    def entries(self, kind):
+        return list(self.log.filter(kind=kind))
+
+
+class _WithKey:
+    def __init__(self, control, key):
+        self._control, self._key = control, key
+
+    def __getattr__(self, command):
+        return partial(getattr(self._control, command), self._key)
