@@ -11,6 +11,7 @@ from venues.transport import HttpTransport, Transport
 
 _VENUES: list[tuple[Contract, str]] = [
     (binance.SPOT, "venues.binance.spot:BinanceSpot"),
+    (binance.USDM, "venues.binance.usdm:BinanceUsdm"),
 ]
 
 CONTRACTS: dict[str, Contract] = {contract.name: contract for contract, _ in _VENUES}

@@ -1,24 +1,16 @@
 """One simulated account with the real adapter on it."""
 
 import itertools
-import time
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
+from tests.support.waiting import wait_until
 from venues import registry
 from venues.interface import Connection
 from venues.types import OrderRef, OrderType, Side, Terms
 
 _ids = itertools.count(1)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time"
-        time.sleep(0.02)
-    return result
 
 
 class Desk:
@@ -82,4 +74,4 @@ class Desk:
 
     def reaches(self, order, status):
         """The order's report, once a look-up shows it in this status."""
-        return eventually(lambda: (r := self.look_up(order)) and r.status == status and r)
+        return wait_until(lambda: (r := self.look_up(order)) and r.status == status and r)

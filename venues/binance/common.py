@@ -1,7 +1,8 @@
 """What Binance's spot and futures protocols have in common."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar, TypeVar
@@ -12,14 +13,17 @@ from venues.budget import Costs, Counts
 from venues.contract import RateLimit
 from venues.interface import REQUEST_LIFETIME
 from venues.payload import amount, from_ms, name, rows, text, to_ms
-from venues.refusals import ANY_STATUS, Meaning, Sign
+from venues.refusals import ANY_STATUS, Meaning, Refused, Sign
 from venues.rest import Endpoint, RestVenue
-from venues.types import Result, Rules, Side, Status
+from venues.types import Fill, Result, Rules, Side, Status, TimeInForce
 
 T = TypeVar("T")
 
 PAGE_SIZE = 1000
 SIDES = {"BUY": Side.BUY, "SELL": Side.SELL}
+TIMES_IN_FORCE = {"IOC": TimeInForce.IOC, "FOK": TimeInForce.FOK}
+# A history's paging parameter, and the field that it refers to.
+ORDER_CURSOR, TRADE_CURSOR = ("orderId", "orderId"), ("fromId", "id")
 
 # Any 5xx, and any code that is not here, is UNKNOWN.
 COMMON_ERRORS = (
@@ -49,6 +53,7 @@ _STATUSES = {
     "EXPIRED": Status.EXPIRED,
     "EXPIRED_IN_MATCH": Status.EXPIRED,
 }
+_OUR_ID = re.compile("[a-z0-9]{1,32}")
 _LIMIT_NAMES = {"REQUEST_WEIGHT": "weight", "ORDERS": "orders", "RAW_REQUESTS": "requests"}
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _COUNT_HEADER = re.compile(r"x-mbx-(used-weight|order-count)-([0-9]{1,6})([smhd])")
@@ -56,6 +61,22 @@ _COUNT_HEADER = re.compile(r"x-mbx-(used-weight|order-count)-([0-9]{1,6})([smhd]
 
 def weight(cost: int) -> Costs:
     return {"weight": cost, "requests": 1}
+
+
+def is_ours(client_id: str) -> bool:
+    """Whether an id has the form of ours."""
+    return bool(_OUR_ID.fullmatch(client_id))
+
+
+def whole_id(value: Any) -> str:
+    if not (result := name(value)).isdecimal():
+        raise ValueError("an id is not a whole number")
+    return result
+
+
+def check_symbol(rules: Rules, row: Any) -> None:
+    if row["symbol"] != rules.venue_symbol:
+        raise ValueError("it is about another symbol")
 
 
 def status_of(word: Any, reason: Any = None) -> tuple[Status, str]:
@@ -105,13 +126,18 @@ def rules_in(row: Any) -> Rules:
         min_quantity=rule("LOT_SIZE", "minQty"),
         max_quantity=rule("LOT_SIZE", "maxQty"),
         max_market_quantity=rule("MARKET_LOT_SIZE", "maxQty"),
-        min_value=max(rule("NOTIONAL", "minNotional"), rule("MIN_NOTIONAL", "minNotional")),
+        min_value=max(
+            rule("NOTIONAL", "minNotional"),
+            rule("MIN_NOTIONAL", "minNotional"),
+            rule("MIN_NOTIONAL", "notional"),
+        ),
         max_value=rule("NOTIONAL", "maxNotional"),
     )
 
 
 class Binance(RestVenue):
     signer_class = ccxt.binance
+    stream_origins: ClassVar[tuple[str, str]]  # Live, and for testing.
     time_endpoint: ClassVar[Endpoint]
     history_window: ClassVar[timedelta]  # The longest span that one history request may cover.
 
@@ -141,6 +167,55 @@ class Binance(RestVenue):
             if row["symbol"] in followed and (price := amount(row["price"]))
         }
 
+    def _stream_url(self, path: str) -> str:
+        if self._connection.base_url:
+            return "ws" + self._origin.removeprefix("http") + path
+        return self.stream_origins[self._connection.testnet] + path
+
+    def _one(
+        self, endpoint: Endpoint, params: Mapping[str, Any], parse: Callable[[Any], T]
+    ) -> T | None:
+        """None only if the venue says that there is no such order."""
+        try:
+            return self._read(endpoint, params, parse)
+        except Refused as error:
+            if error.sign is Sign.NO_SUCH_ORDER:
+                return None
+            raise
+
+    def _open(
+        self,
+        endpoint: Endpoint,
+        weight_for_all: int,
+        symbols: Sequence[str],
+        parse: Callable[[Rules, Any], T],
+    ) -> list[T]:
+        """An open list, symbol by symbol or all at once, whichever weighs less."""
+        wanted = {rules.venue_symbol: rules for rules in map(self._followed, symbols)}
+
+        def parse_list(reply: Any) -> list[T]:
+            return [
+                parse(wanted[row["symbol"]], row) for row in rows(reply) if row["symbol"] in wanted
+            ]
+
+        if len(wanted) * endpoint.costs["weight"] < weight_for_all:
+            try:
+                pages = [self._read(endpoint, {"symbol": each}, parse_list) for each in wanted]
+                return [found for page in pages for found in page]
+            except Refused as error:
+                if error.sign is not Sign.NO_SUCH_SYMBOL or len(wanted) == 1:
+                    raise
+        return self._read(replace(endpoint, costs=weight(weight_for_all)), {}, parse_list)
+
+    def _fills_of(
+        self, endpoint: Endpoint, rules: Rules, order_id: str, parse: Callable[[Any], Fill]
+    ) -> list[Fill]:
+        params = {"symbol": rules.venue_symbol, "orderId": order_id}
+        fills = self._pages(endpoint, params, {}, TRADE_CURSOR, parse)
+        if len(fills) >= PAGE_SIZE:  # Those were only the most recent.
+            fills = self._pages(endpoint, params, {"fromId": 0}, TRADE_CURSOR, parse)
+        return [fill for fill in fills if fill.venue_order_id == order_id]
+
     def _history(
         self,
         endpoint: Endpoint,
@@ -149,7 +224,7 @@ class Binance(RestVenue):
         cursor: tuple[str, str],
         parse: Callable[[Any], T],
     ) -> list[T]:
-        """Every row in the span, oldest first. `cursor` is the paging parameter and its field."""
+        """Every row in the span, oldest first."""
         start_ms, until_ms = map(to_ms, span)
         window_ms = int(self.history_window.total_seconds() * 1000)
         found: list[T] = []
@@ -178,8 +253,10 @@ class Binance(RestVenue):
         def keep(reply: Any) -> int | None:
             page = rows(reply)
             known = len(found)
-            wanted = [row for row in page if int(row["time"]) <= end_ms]
-            found.update({(int(row[id_field]), int(row["orderId"])): parse(row) for row in wanted})
+            wanted = [row for row in page if int(row.get("createTime") or row["time"]) <= end_ms]
+            found.update(
+                {(int(row[id_field]), int(row.get("orderId", 0))): parse(row) for row in wanted}
+            )
             if len(wanted) < PAGE_SIZE:
                 return None
             if len(found) == known:

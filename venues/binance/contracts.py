@@ -1,5 +1,7 @@
 """What Binance's venues promise."""
 
+from dataclasses import replace
+
 from venues.contract import Contract, DuplicateRule, RateLimit
 from venues.types import OrderType, TimeInForce
 
@@ -26,5 +28,19 @@ SPOT = Contract(
         RateLimit("orders", 50, 10, per_account=True),
         RateLimit("orders", 160_000, 86_400, per_account=True),
         RateLimit("requests", 300_000, 300),
+    ),
+)
+
+USDM = replace(
+    SPOT,
+    name="binance-usdm",
+    title="Binance USD-M",
+    keeps_positions=True,
+    locks_funds=False,  # Neither a stop nor an order that reduces ties up margin.
+    enforces_reduce_only=True,
+    rate_limits=(
+        RateLimit("weight", 2_400, 60),
+        RateLimit("orders", 300, 10, per_account=True),
+        RateLimit("orders", 1_200, 60, per_account=True),
     ),
 )

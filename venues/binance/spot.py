@@ -13,8 +13,11 @@ from venues.binance import contracts, wallet
 from venues.binance import spot_parsing as parse
 from venues.binance.common import (
     COMMON_ERRORS,
+    ORDER_CURSOR,
     PAGE_SIZE,
+    TRADE_CURSOR,
     Binance,
+    is_ours,
     rate_limits_in,
     rules_in,
     weight,
@@ -47,16 +50,13 @@ PLACE = Endpoint(PRIVATE, "POST", "order", {**weight(1), "orders": 1})
 CANCEL = Endpoint(PRIVATE, "DELETE", "order", weight(1))
 LOOK_UP = Endpoint(PRIVATE, "GET", "order", weight(4), Tier.URGENT)
 OPEN_ORDERS = Endpoint(PRIVATE, "GET", "openOrders", weight(6))
-ALL_OPEN_ORDERS = Endpoint(PRIVATE, "GET", "openOrders", weight(80))
 ORDERS = Endpoint(PRIVATE, "GET", "allOrders", weight(20))
 TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(20))
 ORDER_TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(5), Tier.URGENT)
 ACCOUNT = Endpoint(PRIVATE, "GET", "account", weight(20))
 SUBSCRIBE = Endpoint(PRIVATE, "", "userDataStream.subscribe.signature", weight(4))
 
-STREAM_ORIGINS = {False: "wss://ws-api.binance.com", True: "wss://ws-api.testnet.binance.vision"}
 MAX_SYMBOLS_PER_REQUEST = 100
-TRADE_CURSOR = ("fromId", "id")
 ORDER_TYPES = {
     OrderType.MARKET: "MARKET",
     OrderType.LIMIT: "LIMIT",
@@ -69,6 +69,7 @@ class BinanceSpot(Binance):
     contract = contracts.SPOT
     origin = "https://api.binance.com"
     testnet_origin = "https://testnet.binance.vision"
+    stream_origins = ("wss://ws-api.binance.com", "wss://ws-api.testnet.binance.vision")
     errors = (
         Meaning(Result.DUPLICATE, {-1010, -1013, -2010}, words="duplicate order"),
         Meaning(Result.REJECTED, {-2010}),
@@ -157,7 +158,7 @@ class BinanceSpot(Binance):
     def _cancelling(self, order: OrderRef) -> Command:
         rules = self._followed(order.terms.symbol)
         params = {"symbol": rules.venue_symbol, "orderId": order.venue_order_id}
-        if parse.is_ours(order.client_order_id):  # An adopted order's id may not fit the suffix.
+        if is_ours(order.client_order_id):  # An adopted order's id may not fit the suffix.
             params["newClientOrderId"] = order.client_order_id + parse.CANCEL_SUFFIX
         return Command(
             CANCEL, params, lambda row: parse.cancelled(rules, order.venue_order_id, row)
@@ -184,33 +185,16 @@ class BinanceSpot(Binance):
             if venue_order_id
             else {"origClientOrderId": client_order_id}
         )
-        try:
-            return self._read(LOOK_UP, {"symbol": rules.venue_symbol, **by}, parse_order)
-        except Refused as error:
-            if error.sign is Sign.NO_SUCH_ORDER:
-                return None
-            raise
+        return self._one(LOOK_UP, {"symbol": rules.venue_symbol, **by}, parse_order)
 
     def open_orders(self, symbols: Sequence[str]) -> list[Report]:
-        wanted = {rules.venue_symbol: rules for rules in map(self._followed, symbols)}
-
-        def parse_orders(reply: Any) -> list[Report]:
-            listed = (row for row in rows(reply) if row["symbol"] in wanted)
-            return [parse.order(wanted[row["symbol"]], row) for row in listed]
-
-        if len(wanted) * OPEN_ORDERS.costs["weight"] < ALL_OPEN_ORDERS.costs["weight"]:
-            try:
-                pages = [self._read(OPEN_ORDERS, {"symbol": each}, parse_orders) for each in wanted]
-                return [report for page in pages for report in page]
-            except Refused as error:
-                if error.sign is not Sign.NO_SUCH_SYMBOL or len(wanted) == 1:
-                    raise
-        return self._read(ALL_OPEN_ORDERS, {}, parse_orders)
+        return self._open(OPEN_ORDERS, 80, symbols, parse.order)
 
     def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
         rules = self._followed(symbol)
-        cursor = ("orderId", "orderId")
-        return self._history(ORDERS, rules, (since, until), cursor, partial(parse.order, rules))
+        return self._history(
+            ORDERS, rules, (since, until), ORDER_CURSOR, partial(parse.order, rules)
+        )
 
     def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
         rules = self._followed(symbol)
@@ -219,12 +203,7 @@ class BinanceSpot(Binance):
 
     def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]:
         rules = self._followed(symbol)
-        params = {"symbol": rules.venue_symbol, "orderId": venue_order_id}
-        parse_trade = partial(parse.trade, rules)
-        fills = self._pages(ORDER_TRADES, params, {}, TRADE_CURSOR, parse_trade)
-        if len(fills) >= PAGE_SIZE:  # Those were only the most recent.
-            fills = self._pages(ORDER_TRADES, params, {"fromId": 0}, TRADE_CURSOR, parse_trade)
-        return [fill for fill in fills if fill.venue_order_id == venue_order_id]
+        return self._fills_of(ORDER_TRADES, rules, venue_order_id, partial(parse.trade, rules))
 
     def holdings(self) -> Holdings:
         return self._read(ACCOUNT, {}, parse.holdings)
@@ -266,10 +245,7 @@ class BinanceSpot(Binance):
     def subscribe(self) -> Stream:
         self.now()
         self._spend(SUBSCRIBE.costs, Tier.URGENT)
-        origin = STREAM_ORIGINS[self._connection.testnet]
-        if self._connection.base_url:
-            origin = "ws" + self._origin.removeprefix("http")
-        stream = SocketStream(origin + "/ws-api/v3", self.parse_event)
+        stream = SocketStream(self._stream_url("/ws-api/v3"), self.parse_event)
         try:
             request = {"id": "subscribe", "method": SUBSCRIBE.path, "params": self._credentials()}
             with understanding("The answer to our subscription"):

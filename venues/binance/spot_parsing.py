@@ -1,11 +1,10 @@
 """Binance Spot's orders, trades and events, as our types. Pure functions."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from venues.binance.common import SIDES, status_of
+from venues.binance.common import SIDES, TIMES_IN_FORCE, check_symbol, is_ours, status_of, whole_id
 from venues.interface import VenueError
 from venues.payload import amount, evidence, from_ms, name, number, rows
 from venues.types import (
@@ -24,7 +23,6 @@ from venues.types import (
 
 # A cancel overwrites the order's client id with its own, so ours carries the order's.
 CANCEL_SUFFIX = "-c"
-_OUR_ID = re.compile("[a-z0-9]{1,32}")
 _TYPES = {
     "MARKET": OrderType.MARKET,
     "LIMIT": OrderType.LIMIT,
@@ -34,7 +32,6 @@ _TYPES = {
     "STOP_LOSS_LIMIT": OrderType.STOP_LIMIT,
     "TAKE_PROFIT_LIMIT": OrderType.STOP_LIMIT,
 }
-_TIMES_IN_FORCE = {"IOC": TimeInForce.IOC, "FOK": TimeInForce.FOK}
 # A stream event's letters, under the names that REST uses.
 _EVENT_FIELDS = {
     "s": "symbol",
@@ -56,20 +53,15 @@ _EVENT_FIELDS = {
 }
 
 
-def is_ours(client_id: str) -> bool:
-    """Whether an id has the form of ours."""
-    return bool(_OUR_ID.fullmatch(client_id))
-
-
 def order(rules: Rules, row: Any, fills: tuple[Fill, ...] = (), raw: Any = None) -> Report:
-    _check_symbol(rules, row)
+    check_symbol(rules, row)
     status, reason = status_of(row["status"], row.get("expiryReason") or row.get("rejectReason"))
     client_id = name(row.get("origClientOrderId") or row["clientOrderId"])
     original_id = client_id.removesuffix(CANCEL_SUFFIX)
     changed_ms = row.get("updateTime") or row.get("transactTime")
     return Report(
         terms=_terms(rules, row),
-        venue_order_id=_id(row["orderId"]),
+        venue_order_id=whole_id(row["orderId"]),
         client_order_id=original_id if is_ours(original_id) else client_id,
         status=status,
         executed=amount(row["executedQty"]),
@@ -83,11 +75,11 @@ def order(rules: Rules, row: Any, fills: tuple[Fill, ...] = (), raw: Any = None)
 
 def placed(rules: Rules, ours: OrderRef, row: Any) -> Report:
     """The reply to a new order, at any of its three levels of detail."""
-    _check_symbol(rules, row)
+    check_symbol(rules, row)
     terms = ours.terms
     if row["clientOrderId"] != ours.client_order_id:
         raise ValueError("it is about another order")
-    order_id, time = _id(row["orderId"]), from_ms(row["transactTime"])
+    order_id, time = whole_id(row["orderId"]), from_ms(row["transactTime"])
     status, reason, executed = Status.OPEN, "", ZERO
     if row.keys() & {"status", "executedQty", "fills"}:
         if SIDES[row["side"]] is not terms.side or amount(row["origQty"]) != terms.quantity:
@@ -116,15 +108,15 @@ def placed(rules: Rules, ours: OrderRef, row: Any) -> Report:
 def cancelled(rules: Rules, venue_order_id: str, row: Any) -> Report:
     """The reply to a cancel. For a leg of an order list, it reports on every leg."""
     for each in rows(row.get("orderReports", [row])):
-        if _id(each["orderId"]) == venue_order_id:
+        if whole_id(each["orderId"]) == venue_order_id:
             return order(rules, each)
     raise ValueError("it is about another order")
 
 
 def trade(rules: Rules, row: Any) -> Fill:
-    _check_symbol(rules, row)
+    check_symbol(rules, row)
     side = {True: Side.BUY, False: Side.SELL}[row["isBuyer"]]
-    return _fill(rules, _id(row["orderId"]), row["id"], side, from_ms(row["time"]), row, row)
+    return _fill(rules, whole_id(row["orderId"]), row["id"], side, from_ms(row["time"]), row, row)
 
 
 def holdings(account: Any) -> Holdings:
@@ -156,7 +148,7 @@ def event(rules_by_venue_symbol: Mapping[str, Rules], message: Any) -> list[Repo
             "commissionAsset": body["N"],
         }
         side, time = SIDES[body["S"]], from_ms(body["T"])
-        fills = (_fill(rules, _id(body["i"]), body["t"], side, time, row, body),)
+        fills = (_fill(rules, whole_id(body["i"]), body["t"], side, time, row, body),)
     fields = {field: body[letter] for letter, field in _EVENT_FIELDS.items() if letter in body}
     return [order(rules, fields, fills, body)]
 
@@ -167,7 +159,7 @@ def _terms(rules: Rules, row: Any) -> Terms:
     kind = _TYPES.get(row["type"], OrderType.LIMIT if price else OrderType.MARKET)
     has_limit = kind in (OrderType.LIMIT, OrderType.STOP_LIMIT)
     has_stop = kind in (OrderType.STOP, OrderType.STOP_LIMIT)
-    time_in_force = _TIMES_IN_FORCE.get(row.get("timeInForce"), TimeInForce.GTC)
+    time_in_force = TIMES_IN_FORCE.get(row.get("timeInForce"), TimeInForce.GTC)
     return Terms(
         symbol=rules.symbol,
         side=SIDES[row["side"]],
@@ -195,7 +187,7 @@ def _fill(
     return Fill(
         symbol=rules.symbol,
         venue_order_id=order_id,
-        trade_id=_id(trade_id),
+        trade_id=whole_id(trade_id),
         side=side,
         quantity=quantity,
         price=price,
@@ -205,14 +197,3 @@ def _fill(
         movements=movements,
         raw=evidence(raw),
     )
-
-
-def _id(value: Any) -> str:
-    if not (result := name(value)).isdecimal():
-        raise ValueError("an id is not a whole number")
-    return result
-
-
-def _check_symbol(rules: Rules, row: Any) -> None:
-    if row["symbol"] != rules.venue_symbol:
-        raise ValueError("it is about another symbol")

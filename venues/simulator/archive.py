@@ -33,12 +33,17 @@ class Archive:
         self.by_number: dict[tuple[str, int], int] = {}
         self.by_client_id: defaultdict[str, list[int]] = defaultdict(list)
         self.trades_of: defaultdict[int, list[Trade]] = defaultdict(list)
-        # By "orders" or "trades", by symbol or "" for all, and by "number" or "time".
+        # By kind (orders, stops, triggered, trades), symbol or "" for all, and "number" or "time".
         self.series: defaultdict[tuple[str, str, str], Series] = defaultdict(Series)
 
     def keep_order(self, order: Order) -> None:
         symbol = order.terms.symbol
-        if order.serial not in self.orders:
+        before = self.orders.get(order.serial)
+        if order.triggered_ms and not (before and before.triggered_ms):
+            self._list("triggered", symbol, order.number, order.triggered_ms, order.serial)
+        if not before and order.terms.stop_price:
+            self._list("stops", symbol, order.serial, order.created_ms, order.serial)
+        if not before:
             self.by_number[symbol, order.number] = order.serial
             self.by_client_id[order.client_id].append(order.serial)
             self._list("orders", symbol, order.number, order.created_ms, order.serial)

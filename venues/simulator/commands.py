@@ -41,10 +41,11 @@ class CommandGroup:
         return self._exchange.markets[symbol]
 
     def _open_order(self, key: str, order_id: str) -> Order:
+        dialect = self._simulator.dialect
         found = [
             order
             for order in self._exchange.archives[self._account(key).key].open_orders()
-            if str(order_id) in (order.client_id, self._simulator.dialect.order_id(order))
+            if str(order_id) in (dialect.placed_as(order), dialect.order_id(order))
         ]
         if len(found) != 1:
             raise ValueError(f"{len(found)} open orders have the id {order_id}")
@@ -54,7 +55,7 @@ class CommandGroup:
         terms = order.terms
         return {
             "venue_order_id": self._simulator.dialect.order_id(order),
-            "client_order_id": order.client_id,
+            "client_order_id": self._simulator.dialect.placed_as(order),
             **{name: getattr(terms, name) for name in Terms.__dataclass_fields__},
             "status": order.status,
             "executed": order.executed,
@@ -196,14 +197,14 @@ class Trading(CommandGroup):
     def ledger(self, key: str) -> dict[str, Any]:
         """The truth, whatever the faults: every order and trade, and what the account holds."""
         wallet, archive = self._account(key).wallet, self._exchange.archives[key]
-        order_id = self._simulator.dialect.order_id
+        dialect = self._simulator.dialect
         return {
             "orders": [self._row(order) for order in archive.orders.values()],
             "trades": [
                 {
                     "trade_id": str(trade.number),
-                    "venue_order_id": order_id(archive.orders[trade.order_serial]),
-                    "client_order_id": archive.orders[trade.order_serial].client_id,
+                    "venue_order_id": dialect.order_id(archive.orders[trade.order_serial]),
+                    "client_order_id": dialect.placed_as(archive.orders[trade.order_serial]),
                     **{name: getattr(trade, name) for name in _TRADE_FIELDS},
                 }
                 for trade in archive.trades.values()

@@ -25,6 +25,7 @@ from venues.transport import Reply
 
 DIALECTS = {
     "binance-spot": "venues.simulator.binance.spot:Spot",
+    "binance-usdm": "venues.simulator.binance.usdm:Usdm",
 }
 VOLATILITY = 0.0002  # Of one step of the price.
 DEPTH_VALUES = (200, 5000)  # The range of what one price level offers, in the quote asset.

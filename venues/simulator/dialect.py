@@ -68,6 +68,10 @@ class Dialect(ABC):
         """The `venue_order_id` under which the adapter knows an order."""
         return str(order.number)
 
+    def placed_as(self, order: Order) -> str:
+        """The `client_order_id` under which the adapter knows an order."""
+        return order.client_id
+
     def place_by_hand(self, account: Account, terms: Terms, client_id: str) -> Order:
         return self.exchange.place(account, terms, client_id, "hand")
 

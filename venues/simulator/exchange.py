@@ -96,6 +96,11 @@ class Exchange:
         order = self.accept(account, terms, client_id, origin, notes)
         return self._queue(order) if order.awaits_trigger else self._take(order)
 
+    def on_offer(self, terms: Terms) -> Decimal:
+        """How much of such an order would trade at once."""
+        offers = _offers(self.markets[terms.symbol], terms, terms.quantity)
+        return sum((quantity for quantity, _ in offers), ZERO)
+
     def accept(
         self,
         account: Account,

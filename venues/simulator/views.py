@@ -33,10 +33,16 @@ class View:
         return [order for order in orders if order.is_open and symbol in ("", order.terms.symbol)]
 
     def orders(
-        self, symbol: str, by: str, low: int | None, high: int | None, newest_first: bool = False
+        self,
+        symbol: str,
+        by: str,
+        low: int | None,
+        high: int | None,
+        newest_first: bool = False,
+        kind: str = "orders",
     ) -> Iterator[Order]:
         """`by` is "number" or "time". Without a symbol, only "time"."""
-        serials = self._archive.series["orders", symbol, by].between(low, high, newest_first)
+        serials = self._archive.series[kind, symbol, by].between(low, high, newest_first)
         return filter(None, map(self.order, serials))
 
     def trades(

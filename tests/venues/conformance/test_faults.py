@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.simulator import SimulatorProcess
+from tests.support.waiting import wait_until
 from tests.venues.conformance import needs
-from tests.venues.desk import eventually
 from venues import registry, rest
 from venues.interface import REQUEST_LIFETIME, Throttled, VenueError
 from venues.types import OrderType, Result, Status
@@ -25,7 +25,7 @@ def test_an_executed_order_without_a_clear_reply_is_unknown_and_sent_once(desk, 
     monkeypatch.setattr(rest, "PLACE_TIMEOUT_SECONDS", 0.3 if "reply" in fault else 30)
     desk.fault(fault, seconds=60 if fault == "delay_reply" else 0)
     assert desk.send(desk.order()).result is Result.UNKNOWN
-    [report] = eventually(lambda: desk.venue.orders(*desk.span()))
+    [report] = wait_until(lambda: desk.venue.orders(*desk.span()))
     assert report.status is Status.FILLED
     assert desk.control.status(desk.key)["requests"]["place"] == 1
 

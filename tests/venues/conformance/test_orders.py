@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
+from tests.support.waiting import wait_until
 from tests.venues.conformance import needs
-from tests.venues.desk import eventually
 from venues.contract import DuplicateRule
 from venues.types import OrderType, Result, Side, Status, TimeInForce
 
@@ -85,7 +85,8 @@ def test_a_post_only_order_rests_or_is_rejected(desk):
 @pytest.mark.parametrize(("time_in_force", "filled"), [(TimeInForce.IOC, 1), (TimeInForce.FOK, 0)])
 def test_an_immediate_order_does_not_rest(desk, time_in_force, filled):
     desk.control.set_price(desk.symbol, desk.price, depth=1)
-    desk.place(OrderType.LIMIT, quantity=2, price=desk.price, time_in_force=time_in_force)
+    order = desk.order(OrderType.LIMIT, quantity=2, price=desk.price, time_in_force=time_in_force)
+    assert desk.send(order).result in (Result.ACCEPTED, Result.REJECTED)
     assert desk.venue.open_orders([desk.symbol]) == []
     assert sum(fill.quantity for fill in desk.venue.fills(*desk.span())) == filled
 
@@ -115,7 +116,7 @@ def test_a_stop_can_be_cancelled_before_and_after_it_triggers(desk, triggered):
     [listed] = desk.venue.open_orders([desk.symbol])
     assert (listed.venue_order_id, listed.terms) == (order.venue_order_id, order.terms)
     assert desk.venue.cancel(order).result is Result.ACCEPTED
-    eventually(lambda: desk.control.status(desk.key)["open_orders"] == 0)
+    wait_until(lambda: desk.control.status(desk.key)["open_orders"] == 0)
     assert desk.look_up(order).status is Status.CANCELED
 
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.waiting import wait_until
 from tests.venues.conformance import needs
-from tests.venues.desk import eventually
 from venues.interface import VenueError
 from venues.types import OrderType, Status
 
@@ -14,14 +14,14 @@ pytestmark = needs.stream
 @pytest.fixture
 def stream(desk):
     with closing(desk.venue.subscribe()) as opened:
-        eventually(lambda: desk.control.status(desk.key)["streams"])
+        wait_until(lambda: desk.control.status(desk.key)["streams"])
         yield opened
 
 
 def until(stream, condition):
     """Every report up to one that meets the condition."""
     reports = []
-    eventually(lambda: reports.extend(stream.receive(0.1)) or any(map(condition, reports)))
+    wait_until(lambda: reports.extend(stream.receive(0.1)) or any(map(condition, reports)))
     return reports
 
 

@@ -3,7 +3,8 @@ from decimal import Decimal
 import pytest
 
 from tests.support.simulator import SimulatorProcess
-from tests.venues.desk import Desk, eventually
+from tests.support.waiting import wait_until
+from tests.venues.desk import Desk
 from venues.simulator.control import Control, ControlError
 from venues.simulator.core import DIALECTS, Simulator
 from venues.transport import HttpTransport, Request
@@ -32,7 +33,7 @@ def test_the_state_survives_a_kill(name, tmp_path, redis):
 def test_prices_move_unless_it_is_told_to_be_still():
     with SimulatorProcess(options=()) as simulator:
         first = simulator.control.prices()
-        assert eventually(lambda: simulator.control.prices() != first)
+        assert wait_until(lambda: simulator.control.prices() != first)
 
 
 def test_a_seed_decides_prices_and_partial_fills(clock):

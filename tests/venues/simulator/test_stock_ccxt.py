@@ -5,7 +5,7 @@ import ccxt
 import ccxt.pro
 import pytest
 
-from tests.venues.desk import eventually
+from tests.support.waiting import wait_until
 
 
 def pointed_at(url, urls):
@@ -41,7 +41,7 @@ def test_ccxt_hears_the_user_stream(simulator):
     account = simulator.control.add_account()
 
     def trade_once_subscribed():
-        eventually(lambda: simulator.control.status(account["key"])["streams"])
+        wait_until(lambda: simulator.control.status(account["key"])["streams"])
         simulator.control.trade(account["key"], "BTC/USDT", "buy", "0.5")
 
     async def watch():

@@ -4,25 +4,21 @@ import hmac
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from venues.contract import RateLimit
 from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call, Dialect, json_reply
 from venues.simulator.faults import Kind
-from venues.simulator.records import Account, Market
+from venues.simulator.records import Account
 from venues.transport import Reply
-
-T = TypeVar("T")
 
 BAN_SECONDS = 120
 REFUSALS_BEFORE_BAN = 20
-MAX_PAGE = 1000
 _SIGNATURE = re.compile(r"&?signature=[^&]*")
 _UNITS = (("DAY", 86_400), ("MINUTE", 60), ("SECOND", 1))
 _LIMIT_TYPES = {"weight": "REQUEST_WEIGHT", "orders": "ORDERS", "requests": "RAW_REQUESTS"}
@@ -39,8 +35,6 @@ class Route:
 
 
 class Gateway(Dialect):
-    history_window_ms: ClassVar[int]
-    window_error: ClassVar[tuple[int, str]]
     waived_on_success: ClassVar[tuple[str, ...]] = ()  # Operations that then weigh nothing.
 
     def __init__(self, simulator: Simulator) -> None:
@@ -161,17 +155,6 @@ class Gateway(Dialect):
             counts[f"{header}-{count}{unit[0].lower()}"] = str(self.limits.used(limit, key))
         return counts
 
-    # For the handlers.
-
-    def listed(self) -> list[Market]:
-        return [market for market in self.exchange.markets.values() if market.listed]
-
-    def market(self, venue_symbol: str) -> Market:
-        for market in self.exchange.markets.values():
-            if market.rules.venue_symbol == venue_symbol and market.listed:
-                return market
-        raise ApiError(-1121, "Invalid symbol.")
-
     def server_time(self, call: Call, params: Params) -> Any:
         return {"serverTime": self.clock.now_ms()}
 
@@ -190,33 +173,6 @@ class Gateway(Dialect):
             ],
             "exchangeFilters": [],
         }
-
-    def page(
-        self, rows: Callable[..., Iterator[T]], symbol: str, params: Params, cursor: str
-    ) -> list[T]:
-        """One page of history, oldest first. With no lower bound, it is the newest page."""
-        first, start, end = map(params.integer, (cursor, "startTime", "endTime"))
-        size = page_size(params)
-        if start is not None and end is not None:
-            if start > end:
-                raise ApiError(-1023, "Start time is greater than end time.")
-            if end - start > self.history_window_ms:
-                raise ApiError(*self.window_error)
-        if start is not None:
-            return list(islice(rows(symbol, "time", start, end), size))
-        if first is not None and end is None:
-            return list(islice(rows(symbol, "number", first, None), size))
-        return list(islice(rows(symbol, "time", None, end, newest_first=True), size))[::-1]
-
-    def new_client_id(self) -> str:
-        return self.simulator.random.randbytes(11).hex().upper()
-
-
-def page_size(params: Params, default: int = 500) -> int:
-    size = params.integer("limit")
-    if size is not None and not 0 < size <= MAX_PAGE:
-        raise ApiError(-1130, "Data sent for parameter 'limit' is not valid.")
-    return size or default
 
 
 def digits(number: Decimal | None) -> str:

@@ -47,6 +47,11 @@ class Params(dict[str, str]):
             raise missing(name)
         return self[name]
 
+    def refuse(self, *names: str) -> None:
+        for name in names:
+            if name in self:
+                raise ApiError(-1106, f"Parameter '{name}' sent when not required.")
+
     def matching(self, name: str, pattern: str) -> str | None:
         if name not in self:
             return None

@@ -9,26 +9,18 @@ import orjson
 from venues.binance import contracts
 from venues.simulator.binance import spot_rules
 from venues.simulator.binance import spot_wire as wire
-from venues.simulator.binance.gateway import Gateway, Route, digits, page_size
+from venues.simulator.binance.engine import DAY_MS, Engine, page_size
+from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.clearing import Cash
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
 from venues.simulator.faults import Kind
 from venues.simulator.limits import LIFTED_AMOUNT
-from venues.simulator.records import Change, Denial, Denied, Market, Order
+from venues.simulator.records import Change, Denial, Order
 from venues.simulator.streams import Line
-from venues.simulator.views import View
-from venues.types import Status
+from venues.types import Rules, Status
 
-DAY_MS = 86_400_000
-CLIENT_ID = "^[a-zA-Z0-9-_]{1,36}$"
-_DENIALS = {
-    Denial.FUNDS: "Account has insufficient balance for requested action.",
-    Denial.WOULD_TAKE: "Order would immediately match and take.",
-    Denial.WOULD_TRIGGER: "Order would trigger immediately.",
-    Denial.MARKET_CLOSED: "Market is closed.",
-}
 _NEW_ORDER = (
     "symbol side type timeInForce quantity quoteOrderQty price stopPrice newClientOrderId "
     "newOrderRespType"
@@ -41,7 +33,7 @@ _OTHER_LISTS = (
 )
 
 
-class Spot(Gateway):
+class Spot(Engine):
     contract = contracts.SPOT
     clearing = Cash
     markets = spot_rules.MARKETS
@@ -55,6 +47,13 @@ class Spot(Gateway):
     }
     history_window_ms = DAY_MS
     window_error = (-1127, "More than 24 hours between startTime and endTime.")
+    client_id_pattern = "^[a-zA-Z0-9-_]{1,36}$"
+    denials = {
+        Denial.FUNDS: (-2010, "Account has insufficient balance for requested action."),
+        Denial.WOULD_TAKE: (-2010, "Order would immediately match and take."),
+        Denial.WOULD_TRIGGER: (-2010, "Order would trigger immediately."),
+        Denial.MARKET_CLOSED: (-2010, "Market is closed."),
+    }
     waived_on_success = ("place", "cancel")
 
     def __init__(self, simulator: Simulator) -> None:
@@ -69,7 +68,7 @@ class Spot(Gateway):
             "GET /api/v3/time": Route(self.server_time, "time", 1, security="none"),
             "GET /api/v3/exchangeInfo": Route(self._info, "listing", 20, "symbol symbols", "none"),
             "GET /api/v3/ticker/price": Route(
-                self._prices,
+                self.prices,
                 "prices",
                 lambda p: 2 if "symbol" in p else 4,
                 "symbol symbols",
@@ -78,7 +77,7 @@ class Spot(Gateway):
             "POST /api/v3/order": Route(self._place, "place", 1, _NEW_ORDER),
             "DELETE /api/v3/order": Route(self._cancel, "cancel", 1, f"{one} newClientOrderId"),
             "DELETE /api/v3/openOrders": Route(self._cancel_all, "cancel", 1, "symbol"),
-            "GET /api/v3/order": Route(self._look_up, "look_up", 4, one),
+            "GET /api/v3/order": Route(self.look_up, "look_up", 4, one),
             "GET /api/v3/openOrders": Route(
                 self._open_orders, "open_orders", lambda p: 6 if "symbol" in p else 80, "symbol"
             ),
@@ -102,34 +101,20 @@ class Spot(Gateway):
 
     # Markets.
 
-    def _chosen(self, params: Params) -> list[Market]:
-        if "symbol" in params and "symbols" in params:
-            raise ApiError(-1128, "Combination of optional parameters invalid.")
-        if names := params.matching("symbols", r'^\["[\w\-.]{1,50}"(,"[\w\-.]{1,50}")*\]$'):
-            return [self.market(name) for name in orjson.loads(names)]
-        return [self.market(params["symbol"])] if "symbol" in params else self.listed()
-
     def _max_open_orders(self) -> int:
         return LIFTED_AMOUNT if self.limits.lifted else spot_rules.MAX_OPEN_ORDERS
 
     def _info(self, call: Call, params: Params) -> Any:
         most = self._max_open_orders()
-        symbols = [spot_rules.symbol_row(market.rules, most) for market in self._chosen(params)]
+        symbols = [spot_rules.symbol_row(market.rules, most) for market in self.chosen(params)]
         return {**self.exchange_header(), "symbols": symbols}
-
-    def _prices(self, call: Call, params: Params) -> Any:
-        markets = self._chosen(params)
-        rows = [
-            {"symbol": each.rules.venue_symbol, "price": digits(each.price)} for each in markets
-        ]
-        return rows[0] if "symbol" in params else rows
 
     # Trading.
 
     def _place(self, call: Call, params: Params) -> Any:
         market, view = self.market(params.need("symbol")), self.view(call)
         terms = spot_rules.terms_in(params, market)
-        client_id = params.matching("newClientOrderId", CLIENT_ID) or self.new_client_id()
+        client_id = self.new_client_id(params)
         detail = params.matching("newOrderRespType", "ACK|RESULT|FULL") or (
             "FULL" if params["type"] in ("MARKET", "LIMIT") else "ACK"
         )
@@ -137,24 +122,15 @@ class Spot(Gateway):
             raise ApiError(-1013, "Filter failure: MAX_NUM_ORDERS")
         if any(o.is_open and o.terms.symbol == terms.symbol for o in view.placed_as(client_id)):
             raise ApiError(-2010, "Duplicate order sent.")
-        self.count_order(call.key)
-        try:
-            order = self.exchange.place(self.exchange.accounts[call.key], terms, client_id)
-        except Denied as error:
-            self.limits.add("orders", call.key, -1)
-            raise ApiError(-2010, _DENIALS[error.denial]) from None
+        order = self.place(call, terms, client_id)
         return wire.placed(market.rules, order, view.trades_of(order), detail)
 
     def _cancel(self, call: Call, params: Params) -> Any:
         market = self.market(params.need("symbol"))
-        cancel_id = params.matching("newClientOrderId", CLIENT_ID) or self.new_client_id()
-        order = self._find(call, params, market)
-        if not (order and (order := self.race(call, order)).is_open):
-            raise ApiError(-2011, "Unknown order sent.")
-        if call.meets(Kind.IGNORE_CANCEL):
-            return wire.cancelled(market.rules, order) | {"status": "PENDING_CANCEL"}
-        order = self.exchange.close(order, Status.CANCELED, cancel_id=cancel_id)
-        return wire.cancelled(market.rules, order)
+        cancel_id = self.new_client_id(params)
+        order = self.cancel(call, self.find(call, params, market), cancel_id=cancel_id)
+        pending = {"status": "PENDING_CANCEL"} if order.is_open else {}
+        return wire.cancelled(market.rules, order) | pending
 
     def _cancel_all(self, call: Call, params: Params) -> Any:
         rules = self.market(params.need("symbol")).rules
@@ -163,38 +139,18 @@ class Spot(Gateway):
         return [wire.cancelled(rules, self.cancel_by_hand(order)) for order in orders]
 
     def cancel_by_hand(self, order: Order) -> Order:
-        return self.exchange.close(order, Status.CANCELED, cancel_id=self.new_client_id())
+        return self.exchange.close(order, Status.CANCELED, cancel_id=self.new_client_id(Params()))
 
     # The account.
 
-    def _find(self, call: Call, params: Params, market: Market) -> Order | None:
-        view, symbol = self.view(call), market.rules.symbol
-        number = params.integer("orderId")
-        client_id = params.matching("origClientOrderId", CLIENT_ID)
-        if number is None and client_id is None:
-            message = (
-                "Param 'origClientOrderId' or 'orderId' must be sent, but both were empty/null!"
-            )
-            raise ApiError(-1102, message)
-        if call.meets(Kind.DENY_ORDER):
-            return None
-        if number is None:
-            return _under_client_id(view, symbol, client_id or "")
-        order = view.numbered(symbol, number)
-        if order and client_id not in (None, wire.client_id(order)):
-            raise ApiError(-2039, "Client order ID is not correct for this order ID.")
-        return order
+    def client_id(self, order: Order) -> str:
+        return wire.client_id(order)
 
-    def _look_up(self, call: Call, params: Params) -> Any:
-        market = self.market(params.need("symbol"))
-        if not (order := self._find(call, params, market)):
-            raise ApiError(-2013, "Order does not exist.")
-        return wire.queried(market.rules, order)
+    def queried(self, rules: Rules, order: Order) -> dict[str, Any]:
+        return wire.queried(rules, order)
 
     def _open_orders(self, call: Call, params: Params) -> Any:
-        symbol = self.market(params["symbol"]).rules.symbol if "symbol" in params else ""
-        markets, orders = self.exchange.markets, self.view(call).open_orders(symbol)
-        return [wire.queried(markets[order.terms.symbol].rules, order) for order in orders]
+        return [wire.queried(self.rules_of(each), each) for each in self.open_orders(call, params)]
 
     def _orders(self, call: Call, params: Params) -> Any:
         rules = self.market(params.need("symbol")).rules
@@ -202,17 +158,8 @@ class Spot(Gateway):
         return [wire.queried(rules, order) for order in orders]
 
     def _trades(self, call: Call, params: Params) -> Any:
-        rules, view = self.market(params.need("symbol")).rules, self.view(call)
-        if params.keys() & {"orderId", "fromId"} and params.keys() & {"startTime", "endTime"}:
-            raise ApiError(-1128, "Combination of optional parameters invalid.")
-        if (number := params.integer("orderId")) is None:
-            trades = self.page(view.trades, rules.symbol, params, "fromId")
-        else:
-            order = view.numbered(rules.symbol, number)
-            first, size = params.integer("fromId"), page_size(params)
-            trades = [t for t in view.trades_of(order) if t.number >= (first or 0)] if order else []
-            trades = trades[-size:] if first is None else trades[:size]
-        return [wire.traded(rules, trade) for trade in trades]
+        rules = self.market(params.need("symbol")).rules
+        return [wire.traded(rules, trade) for trade in self.trades(call, params, rules)]
 
     def _account(self, call: Call, params: Params) -> Any:
         wallet = self.view(call).wallet
@@ -307,7 +254,7 @@ class Spot(Gateway):
         assets = dict(change.trade.movements) if change.trade else {}
         if order := change.order:
             rules, number = (
-                self.exchange.markets[order.terms.symbol].rules,
+                self.rules_of(order),
                 next(self._execution_ids),
             )
             events.append(wire.execution_report(rules, change.event, order, change.trade, number))
@@ -322,11 +269,3 @@ class Spot(Gateway):
             balances = [{"a": asset, "f": free, "l": locked} for asset, free, locked in rows]
             events.append({"e": "outboundAccountPosition", "E": now_ms, "u": now_ms, "B": balances})
         return [{"subscriptionId": 0, "event": event} for event in events]
-
-
-def _under_client_id(view: View, symbol: str, client_id: str) -> Order | None:
-    """The newest order that still bears the id."""
-    for order in view.placed_as(client_id):
-        if order.terms.symbol == symbol and wire.client_id(order) == client_id:
-            return order
-    return None

@@ -115,14 +115,14 @@ def terms_in(params: Params, market: Market) -> Terms:
     for name in ("timeInForce", "price", "stopPrice"):
         if name in needed:
             params.need(name)
-        elif name in params:
-            raise _not_required(name)
+        else:
+            params.refuse(name)
     if "timeInForce" in needed:
         params.choice("timeInForce", ("GTC", "IOC", "FOK"), -1115, "Invalid timeInForce.")
     quantity = params.decimal("quantity")
     if (value := params.decimal("quoteOrderQty")) is not None:
         if quantity is not None or kind is not OrderType.MARKET:
-            raise _not_required("quoteOrderQty")
+            params.refuse("quoteOrderQty")
         quantity = value / market.price // market.rules.step * market.rules.step
     if quantity is None:
         raise missing("quantity")
@@ -136,12 +136,12 @@ def terms_in(params: Params, market: Market) -> Terms:
         time_in_force=TimeInForce(params["timeInForce"]) if "timeInForce" in needed else None,
         post_only=word == "LIMIT_MAKER",
     )
-    if failed := failed_filter(terms, market):
+    if failed := _failed_filter(terms, market):
         raise ApiError(-1013, f"Filter failure: {failed}")
     return terms
 
 
-def failed_filter(terms: Terms, market: Market) -> str:
+def _failed_filter(terms: Terms, market: Market) -> str:
     rules, quantity = market.rules, terms.quantity
     for price in (terms.price, terms.stop_price):
         if price is not None and not _fits(price, rules.min_price, rules.max_price, rules.tick):
@@ -160,7 +160,3 @@ def failed_filter(terms: Terms, market: Market) -> str:
 
 def _fits(number: Decimal, least: Decimal, most: Decimal, step: Decimal) -> bool:
     return number > 0 and least <= number <= (most or number) and not (step and number % step)
-
-
-def _not_required(name: str) -> ApiError:
-    return ApiError(-1106, f"Parameter '{name}' sent when not required.")

@@ -1,0 +1,33 @@
+"""A stream that lives by a listen key. When the key expires, the socket stays open and silent."""
+
+import time
+from collections.abc import Callable
+from urllib.parse import quote
+
+from venues.interface import VenueError
+from venues.socket_stream import SocketStream
+from venues.types import Report
+
+RENEW_SECONDS = 60  # The key lasts an hour, but renewing is also how a lost one is noticed.
+
+
+class ListenKeyStream(SocketStream):
+    """`renew` extends the account's key and returns it; a new one, if it had expired."""
+
+    def __init__(
+        self, url: str, renew: Callable[[], str], parse_event: Callable[[str | bytes], list[Report]]
+    ) -> None:
+        self._renew = renew
+        self._key = renew()
+        self._renewed_at = time.monotonic()
+        super().__init__(url + quote(self._key, safe=""), parse_event)
+
+    def receive(self, timeout_seconds: float) -> list[Report]:
+        if time.monotonic() - self._renewed_at >= RENEW_SECONDS:
+            self._renewed_at = time.monotonic()
+            try:
+                if self._renew() != self._key:
+                    self._ended = VenueError("The stream's listen key has expired")
+            except VenueError:
+                pass  # The socket may well be alive, and the next try is soon.
+        return super().receive(timeout_seconds)

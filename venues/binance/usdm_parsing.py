@@ -1,0 +1,247 @@
+"""Binance USD-M's orders, stops, trades and income, as our types. Pure functions."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from venues.binance.common import SIDES, TIMES_IN_FORCE, check_symbol, is_ours, status_of, whole_id
+from venues.payload import amount, evidence, from_ms, name, number, rows, text
+from venues.types import (
+    ZERO,
+    Activity,
+    ActivityKind,
+    Fill,
+    OrderType,
+    PositionDetail,
+    Report,
+    Rules,
+    Side,
+    Status,
+    Terms,
+    TimeInForce,
+    plain,
+    position_key,
+)
+
+STOP_PREFIX = "algo:"  # Stops are numbered apart from orders.
+STOP_SUFFIX = "-s"  # On our stops' client ids, which the order that a stop turns into inherits.
+
+_FORCED = {
+    "autoclose-": "Liquidation",
+    "adl_autoclose": "Auto-deleveraging",
+    "settlement_autoclose-": "Settlement",
+}
+_STOP_STATUSES = {"NEW": Status.OPEN, "TRIGGERING": Status.OPEN, "TRIGGERED": Status.OPEN}
+_EXPIRY_REASONS = {
+    "4": "It would no longer have reduced the position",
+    "5": "The account was liquidated",
+    "7": "The symbol was delisted",
+}
+_PERPETUAL = re.compile(r"(.+)(USDT|USDC|USD1|BTC)")
+# A stream event's letters, under the names that REST uses.
+_SHARED = {"s": "symbol", "S": "side", "f": "timeInForce", "p": "price", "R": "reduceOnly"}
+_ORDER_FIELDS = _SHARED | {
+    "i": "orderId",
+    "c": "clientOrderId",
+    "o": "type",
+    "q": "origQty",
+    "X": "status",
+    "z": "executedQty",
+    "T": "updateTime",
+    "er": "expiryReason",
+}
+_TRADE_FIELDS = {
+    "s": "symbol",
+    "S": "side",
+    "i": "orderId",
+    "t": "id",
+    "l": "qty",
+    "L": "price",
+    "n": "commission",
+    "N": "commissionAsset",
+    "rp": "realizedPnl",
+    "T": "time",
+}
+_STOP_FIELDS = _SHARED | {
+    "aid": "algoId",
+    "caid": "clientAlgoId",
+    "q": "quantity",
+    "tp": "triggerPrice",
+    "X": "algoStatus",
+    "ai": "actualOrderId",
+    "rm": "reason",
+}
+
+
+def order(rules: Rules, row: Any) -> Report:
+    check_symbol(rules, row)
+    client_id = name(row["clientOrderId"])
+    forced = next((why for start, why in _FORCED.items() if client_id.startswith(start)), "")
+    status, reason = status_of(row["status"], _EXPIRY_REASONS.get(str(row.get("expiryReason"))))
+    return Report(
+        terms=_terms(rules, row, amount(row["origQty"]), None),
+        venue_order_id=whole_id(row["orderId"]),
+        client_order_id=client_id,
+        status=status,
+        executed=amount(row["executedQty"]),
+        time=from_ms(row["updateTime"]),
+        created_at=from_ms(row["time"]) if row.get("time") else None,
+        reason=reason or forced,
+        forced=bool(forced),
+        raw=evidence(row),
+    )
+
+
+def stop(rules: Rules, row: Any) -> tuple[Report, str]:
+    """A stop as it stands by itself, and the id of the order that it has turned into, if any."""
+    check_symbol(rules, row)
+    word, client_id = row["algoStatus"], name(row["clientAlgoId"])
+    status, reason = status_of(word, row.get("reason"))
+    if word in _STOP_STATUSES:
+        status, reason = _STOP_STATUSES[word], ""
+    if successor := whole_id(row["actualOrderId"]) if row.get("actualOrderId") else "":
+        status, reason = Status.EXPIRED, f"It triggered, and went on as order {successor}"
+    trigger = amount(row["triggerPrice"] or 0) or None  # A trailing stop has none.
+    report = Report(
+        terms=_terms(rules, row, amount(row["quantity"] or 0), trigger),
+        venue_order_id=STOP_PREFIX + whole_id(row["algoId"]),
+        client_order_id=client_id.removesuffix(STOP_SUFFIX) if is_marked(client_id) else client_id,
+        status=status,
+        executed=ZERO,
+        time=from_ms(row["updateTime"]),
+        created_at=from_ms(row["createTime"]) if row.get("createTime") else None,
+        reason=reason,
+        raw=evidence(row),
+    )
+    return report, successor
+
+
+def is_marked(client_id: str) -> bool:
+    """Whether an id has the form of those that we give to stops."""
+    return client_id.endswith(STOP_SUFFIX) and is_ours(client_id.removesuffix(STOP_SUFFIX))
+
+
+def under(stop: Report, successor: Report) -> Report:
+    """The news of an order, told as news of the stop that turned into it."""
+    return replace(
+        successor,
+        terms=stop.terms,
+        venue_order_id=stop.venue_order_id,
+        client_order_id=stop.client_order_id,
+        created_at=stop.created_at,
+        fills=tuple(replace(each, venue_order_id=stop.venue_order_id) for each in successor.fills),
+    )
+
+
+def trade(rules: Rules, row: Any) -> Fill:
+    check_symbol(rules, row)
+    side, quantity, price = SIDES[row["side"]], amount(row["qty"]), amount(row["price"])
+    if not quantity or not price:
+        raise ValueError("a fill has no quantity or no price")
+    fee = number(row["commission"])
+    fee_asset = name(row["commissionAsset"]) if fee else ""
+    movements = {
+        position_key(rules.symbol): quantity if side is Side.BUY else -quantity,
+        rules.quote: number(row["realizedPnl"]),
+    }
+    movements[fee_asset] = movements.get(fee_asset, ZERO) - fee
+    return Fill(
+        symbol=rules.symbol,
+        venue_order_id=whole_id(row["orderId"]),
+        trade_id=whole_id(row["id"]),
+        side=side,
+        quantity=quantity,
+        price=price,
+        fee=fee,
+        fee_asset=fee_asset,
+        time=from_ms(row["time"]),
+        movements={key: change for key, change in movements.items() if change},
+        raw=evidence(row),
+    )
+
+
+def order_event(rules: Rules, message: Any) -> Report:
+    body = message["o"]
+    report = replace(order(rules, _renamed(body, _ORDER_FIELDS)), raw=evidence(message))
+    if body["x"] in ("TRADE", "CALCULATED") and amount(body["l"]):
+        fill = trade(rules, {"commission": 0, **_renamed(body, _TRADE_FIELDS)})
+        return replace(report, fills=(fill,))
+    return replace(report, created_at=report.time if body["x"] == "NEW" else None)
+
+
+def stop_event(rules: Rules, message: Any) -> tuple[Report, str]:
+    return stop(rules, {**_renamed(message["o"], _STOP_FIELDS), "updateTime": message["T"]})
+
+
+def symbol_of(venue_symbol: Any) -> str:
+    """A position has the same name whether or not its symbol is followed."""
+    match = _PERPETUAL.fullmatch(name(venue_symbol))
+    return "/".join(match.groups()) if match else venue_symbol
+
+
+def totals(account: Any, names: Mapping[str, Rules]) -> dict[str, Decimal]:
+    found = {name(row["asset"]): number(row["walletBalance"]) for row in rows(account["assets"])}
+    for row in rows(account["positions"]):
+        found[position_key(_symbol(row, names))] = number(row["positionAmt"])
+    return {key: total for key, total in found.items() if total}
+
+
+def details(reply: Any, names: Mapping[str, Rules]) -> dict[str, PositionDetail]:
+    return {
+        _symbol(row, names): PositionDetail(
+            entry_price=amount(row["entryPrice"]),
+            mark_price=amount(row["markPrice"]),
+            liquidation_price=max(number(row["liquidationPrice"]), ZERO) or None,
+            margin=number(row["isolatedMargin"]) or number(row["positionInitialMargin"]),
+        )
+        for row in rows(reply)
+        if number(row["positionAmt"])
+    }
+
+
+def income(row: Any) -> Activity | None:
+    word = name(row["incomeType"])
+    if word in ("REALIZED_PNL", "COMMISSION"):  # The fills carry these.
+        return None
+    kind = ActivityKind.TRANSFER if "TRANSFER" in word else ActivityKind.FEE
+    asset, change = name(row["asset"]), number(row["income"])
+    symbol = symbol_of(row["symbol"]) if row["symbol"] else ""
+    what = f"{word.replace('_', ' ').capitalize()} of {plain(change)} {asset}"
+    return Activity(
+        id=":".join((word, name(row["tranId"]), symbol, asset)),
+        kind=ActivityKind.FUNDING if word == "FUNDING_FEE" else kind,
+        time=from_ms(row["time"]),
+        description=text(f"{what} on {symbol}" if symbol else what),
+        movements={asset: change},
+        symbol=symbol,
+        raw=evidence(row),
+    )
+
+
+def _symbol(row: Any, names: Mapping[str, Rules]) -> str:
+    return names[row["symbol"]].symbol if row["symbol"] in names else symbol_of(row["symbol"])
+
+
+def _terms(rules: Rules, row: Any, quantity: Decimal, trigger: Decimal | None) -> Terms:
+    """The nearest terms that we know, since the owner may place any kind of order by hand."""
+    price = None if row.get("type") == "MARKET" else amount(row["price"] or 0) or None
+    kinds = (
+        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
+    )
+    return Terms(
+        symbol=rules.symbol,
+        side=SIDES[row["side"]],
+        type=kinds[price is not None],
+        quantity=quantity,
+        price=price,
+        stop_price=trigger,
+        time_in_force=TIMES_IN_FORCE.get(row["timeInForce"], TimeInForce.GTC) if price else None,
+        post_only=row["timeInForce"] == "GTX",
+        reduce_only=row["reduceOnly"] is True,
+    )
+
+
+def _renamed(body: Any, fields: Mapping[str, str]) -> dict[str, Any]:
+    return {field: body[letter] for letter, field in fields.items() if letter in body}

@@ -1,0 +1,43 @@
+"""What the control API offers on Binance USD-M alone."""
+
+from typing import TYPE_CHECKING, Any
+
+from venues.simulator.clearing import SMALLEST_AMOUNT
+from venues.simulator.commands import Amount, CommandGroup, number, positive
+from venues.simulator.margin import Position
+from venues.types import ActivityKind
+
+if TYPE_CHECKING:
+    from venues.simulator.binance.usdm import Usdm
+
+
+class Leverage(CommandGroup):
+    def __init__(self, dialect: "Usdm") -> None:
+        super().__init__(dialect.simulator)
+        self._dialect = dialect
+
+    def liquidate(self, key: str, symbol: str) -> None:
+        """As if this position had reached its liquidation price."""
+        asset = self._position(key, symbol).market.rules.quote
+        self._dialect.margin.liquidate(self._account(key), asset)
+
+    def deleverage(self, key: str, symbol: str, quantity: Amount) -> dict[str, Any]:
+        position = self._position(key, symbol)
+        size = min(positive(quantity), abs(position.size))
+        return self._row(self._dialect.margin.force(self._account(key), position, size, "adl"))
+
+    def pay_funding(self, key: str, symbol: str, rate: Amount = "0.0001") -> None:
+        """At a positive rate, a long position pays and a short one is paid."""
+        position = self._position(key, symbol)
+        paid = (position.size * position.market.price * number(rate)).quantize(SMALLEST_AMOUNT)
+        movements = {position.market.rules.quote: -paid}
+        self._exchange.move(self._account(key), movements, ActivityKind.FUNDING, symbol)
+
+    def expire_listen_key(self, key: str, silently: bool = True) -> None:
+        self._dialect.expire_listen_key(self._account(key).key, silently)
+
+    def _position(self, key: str, symbol: str) -> Position:
+        for position in self._dialect.margin.positions(self._account(key).wallet):
+            if position.market.rules.symbol == symbol:
+                return position
+        raise ValueError(f"The account has no position in {symbol}")
