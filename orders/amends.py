@@ -40,7 +40,7 @@ def amend(
             if not same_chain or (earlier.quantity, earlier.price) != (quantity, price):
                 raise Conflict("this key was already used for another amend")
             return order
-        _check_amendable(leg)
+        check_amendable(leg)
         executed_before = _executed_by_earlier_legs(journal, leg)
         total = quantity or executed_before + leg.quantity
         _admit(journal, leg, total - executed_before - leg.executed_quantity, price, actor)
@@ -101,7 +101,7 @@ def _replacement_id(journal: Journal, name: list[object]) -> str:
     return identity.client_order_id(account.id_prefix, name, account.contract.client_id_length)
 
 
-def _check_amendable(leg: Order) -> None:
+def check_amendable(leg: Order) -> None:
     if not leg.is_ours:
         raise Conflict(f"{leg} was not placed through MadaiOps; it can only be cancelled")
     if leg.amending:

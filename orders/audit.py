@@ -26,7 +26,7 @@ SYSTEM = Actor("MadaiOps")
 
 def record(
     actor: Actor, action: str, account: Account | None = None, subject: str = "", **detail: Any
-) -> None:
-    AuditEntry.objects.create(
+) -> AuditEntry:
+    return AuditEntry.objects.create(
         actor=actor.name, action=action, account=account, subject=subject, detail=detail
     )

@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 from venues.types import plain
 
 NOTHING = "\N{EN DASH}"
+PRICE_DIGITS = 8
 _WIDE = Context(prec=100)
 
 
@@ -20,9 +21,32 @@ def amount(number: Decimal | int | str | None, decimals: int | None = None) -> s
     return f"{Decimal(number).quantize(Decimal(1).scaleb(-decimals), context=_WIDE):z,f}"
 
 
+def price(number: Decimal | None) -> str:
+    """A computed price, such as an average, to eight digits but never short of cents."""
+    if number is None:
+        return NOTHING
+    return amount(round(number, max(2, PRICE_DIGITS - 1 - number.adjusted())))
+
+
 def signed(number: Decimal | int | str | None, decimals: int | None = None) -> str:
     text = amount(number, decimals)
     return f"+{text}" if text.strip("0.") and text[0].isdigit() else text
+
+
+def money(value: Decimal) -> str:
+    """A computed value: to the cent, or to three digits where cents would hide it."""
+    return amount(value, _money_decimals(value))
+
+
+def result(value: Decimal | None) -> SafeString:
+    if not value:
+        return SafeString(NOTHING if value is None else "0.00")
+    tone = "ok" if value > 0 else "bad"
+    return SafeString(f'<span class="{tone}">{signed(value, _money_decimals(value))}</span>')
+
+
+def _money_decimals(value: Decimal) -> int:
+    return min(2 - value.adjusted(), 8) if 0 < abs(value) < Decimal("0.1") else 2
 
 
 def _time(moment: datetime | None, pattern: str, attribute: str = "") -> SafeString:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard.live import region
-from orders.models import Order
+from orders import search
 from reconciliation.models import Alert
 from reconciliation.rules.feed import Feed
 from reconciliation.status import statuses
@@ -15,15 +15,14 @@ from reconciliation.status import statuses
 FEED_TONES = {Feed.LIVE: "ok", Feed.RECONNECTING: "warn", Feed.VERIFYING: "warn", Feed.STALE: "bad"}
 
 
-@region("shell/status.html", topics=["status", "alerts"])
+@region("shell/status.html", topics=["status", "alerts", "orders"])
 def status(can_act: bool) -> dict[str, Any]:
     everything = statuses()
     watched = [each for each in everything if each.account.enabled]
     unsure = [each for each in watched if each.feed in (Feed.RECONNECTING, Feed.VERIFYING)]
     stale = [each for each in watched if each.feed == Feed.STALE]
     paused = [each for each in watched if each.pauses]
-    # An order in doubt is always queued for a look-up, and that queue has an index.
-    doubts = Order.objects.filter(in_doubt=True, ask_at__isnull=False).count()
+    doubts = search.count_in_doubt()
     alerts = Alert.objects.filter(acknowledged_at=None).aggregate(
         all=Count("pk"), critical=Count("pk", filter=Q(severity="critical"))
     )

@@ -1,9 +1,23 @@
 from django.urls import path
 
-from madaiops.dashboard import blotter, shell, stopping
+from madaiops.dashboard import health, positions, shell, story
+from madaiops.dashboard.acting import changing, closing, stopping, ticket
+from madaiops.dashboard.blotter import views as blotter
 
 urlpatterns = [
     path("", blotter.page, name="blotter"),
     path("live/signed-in", shell.signed_in),
+    path("orders/<int:order_id>/", story.page, name="order"),
+    path("orders/<int:order_id>/after/<int:after>/", story.page, name="order"),
+    path("orders/<int:order_id>/cancel/", changing.cancel, name="cancel"),
+    path("orders/<int:order_id>/amend/", changing.new_amend, name="new-amend"),
+    path("orders/<int:order_id>/amend/<uuid:key>/", changing.amend, name="amend"),
+    path("ticket/", ticket.new, name="new-ticket"),
+    path("ticket/<uuid:key>/", ticket.ticket, name="ticket"),
     path("pause/", stopping.pause, name="pause"),
+    path("kill/", stopping.kill, name="kill"),
+    path("kill/<int:entry_id>/", stopping.tally_page, name="tally"),
+    path("positions/", positions.page, name="positions"),
+    path("positions/<int:instrument_id>/close/", closing.close, name="close"),
+    path("health/", health.page, name="health"),
 ]

@@ -33,7 +33,10 @@ class Fill(models.Model):
         ordering = ["id"]
         triggers = append_only()
         constraints = [models.UniqueConstraint("order", "trade_id", name="fill_booked_once")]
-        indexes = [models.Index(fields=["account", "venue_time"], name="fill_by_time")]
+        indexes = [
+            models.Index(fields=["account", "venue_time"], name="fill_by_time"),
+            models.Index(fields=["trade_id"], name="fill_by_trade"),
+        ]
 
     def reversal(self, trade_id: str, venue_time: datetime, now: datetime) -> "Fill":
         return Fill(

@@ -114,6 +114,12 @@ class Order(models.Model):
                 name="order_open",
                 condition=Q(state__in=[each.value for each in OPEN_STATES]),
             ),
+            # For searching history. An order enters it only once, as it ends.
+            models.Index(
+                fields=["account", "strategy", "symbol", "state", "id"],
+                name="order_closed",
+                condition=Q(state__in=[each.value for each in CLOSED_STATES]),
+            ),
             models.Index(
                 fields=["account", "due_at"], name="order_due", condition=Q(due_at__isnull=False)
             ),

@@ -45,6 +45,15 @@
   });
   document.getElementById("muted").addEventListener("click", beep);
 
+  for (const toggle of document.querySelectorAll("button[aria-expanded]")) {
+    toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
+  }
+
+  // An address holds only the filters that are set.
+  document.querySelector("form[role=search]")?.addEventListener("formdata", ({ formData }) => {
+    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  });
+
   document.addEventListener("keydown", (event) => {
     const search = document.querySelector("input[type=search]");
     if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {

@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 BEAT_SECONDS = 1.0
-GAP_SECONDS = 0.015  # Between two readings of one subject.
 REST_FACTOR = 4  # A subject rests this many times what it cost, so none can starve the order path.
 CHECKS_BEFORE_DEAD = 3  # A process that has just started has not yet heard from the others.
 
@@ -92,7 +91,8 @@ class Hub:
                         await self._wake.wait()
                 continue
             began, clock = time.monotonic(), time.time()
-            reading.due, reading.rested = began + BEAT_SECONDS, began + GAP_SECONDS
+            reading.due = began + BEAT_SECONDS
+            reading.rested = began + REGIONS[subject.template].gap_seconds
             drawn = await loop.run_in_executor(self._reader, _on_a_connection, _timed, subject)
             if drawn:
                 drawing, cost = drawn

@@ -4,11 +4,13 @@ import hashlib
 import inspect
 import json
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from django.db import connection, transaction
 from django.template.loader import render_to_string
 
 from madaiops.access.models import User
@@ -24,29 +26,43 @@ ROWS_MARK = secrets.token_hex(16)
 class Region:
     read: Callable[..., dict[str, Any]]
     topics: frozenset[str]
+    gap_seconds: float
     personal: bool
 
 
 REGIONS: dict[str, Region] = {}
 
 
-def region(template: str, topics: Iterable[str] = ()) -> Callable[[Reader], Reader]:
+def region(
+    template: str, topics: Iterable[str] = (), gap_seconds: float = 0.2
+) -> Callable[[Reader], Reader]:
     """Make `{% live "template" name=value %}` work, with this function giving the context.
 
     It gets the tag's arguments, which must be JSON values, and `user` if it has that parameter.
-    The region is read again every second, and at once after a change under one of `topics`.
+    The region is read again every second, and after a change under one of `topics` as soon as
+    `gap_seconds` have passed since the last reading.
     """
 
     def register(read: Reader) -> Reader:
         personal = "user" in inspect.signature(read).parameters
-        REGIONS[template] = Region(read, frozenset(topics), personal)
+        REGIONS[template] = Region(read, frozenset(topics), gap_seconds, personal)
         return read
 
     return register
 
 
-class Rows(dict[str, str]):
-    """A long table's rendered rows by element id. As `rows` in a region's context, only those
+@contextmanager
+def one_snapshot() -> Iterator[None]:
+    """For a region whose figures come from several queries and must agree."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic(savepoint=False):
+        if outermost:
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        yield
+
+
+class Rows(list[str]):
+    """A long table's rendered rows, each with an id. As `rows` in a region's context, only those
     that changed are sent."""
 
 
@@ -57,13 +73,13 @@ class Drawing:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {html: place for place, html in enumerate(self.rows.values())}
+        return {html: place for place, html in enumerate(self.rows)}
 
     def html(self, csrf_token: str, since: "Drawing | None" = None) -> str:
         """Runs of rows that `since` already had are named by their place in it."""
         known = since._places if since else {}
         parts: list[str | list[int]] = []
-        for html in self.rows.values():
+        for html in self.rows:
             place, last = known.get(html), parts[-1] if parts else ""
             if place is None:
                 parts.append(html)

@@ -13,8 +13,8 @@ from madaiops.dashboard.live import passes
 from madaiops.dashboard.live.regions import Subject
 
 register = template.Library()
-for each in (formats.amount, formats.signed, formats.when, formats.clock, formats.age):
-    register.filter(each)
+for name in ("amount", "price", "money", "result", "signed", "when", "clock", "age"):
+    register.filter(name, getattr(formats, name))
 
 
 @register.simple_tag(takes_context=True)

@@ -1,0 +1,1 @@
+"""What a person does to orders: place, amend, cancel, close, pause and kill."""

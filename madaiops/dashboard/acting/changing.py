@@ -1,0 +1,61 @@
+"""Cancelling and amending one order."""
+
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.acting.forms import AmendForm
+from madaiops.dashboard.blotter.lines import cells
+from madaiops.dashboard.live import region
+from orders import amends, cancels
+from orders.errors import Refusal
+from orders.models import Amend, Order
+
+
+@requires(Role.OPERATOR)
+@require_POST
+def cancel(request: HttpRequest, order_id: int) -> HttpResponse:
+    order = get_object_or_404(Order, pk=order_id)
+    cancels.cancel(order.account_id, order.pk, actor_of(request))
+    if "stay" in request.POST:  # The browser keeps the blotter as it is, and the push shows it.
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    return redirect("order", order.pk)
+
+
+@requires(Role.OPERATOR)
+def new_amend(request: HttpRequest, order_id: int) -> HttpResponse:
+    return redirect("amend", order_id, uuid4())
+
+
+@requires(Role.OPERATOR)
+def amend(request: HttpRequest, order_id: int, key: UUID) -> HttpResponse:
+    order = get_object_or_404(Order, pk=order_id)
+    form = AmendForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            actor = actor_of(request)
+            amends.amend(order.account_id, order.pk, f"console-{key}", actor, **form.cleaned_data)
+            return redirect("order", order.pk)
+        except Refusal as refusal:
+            form.refuse(refusal)
+    context = {"form": form, "order": order}
+    return render(request, "trading/amend.html", context, status=422 if form.errors else 200)
+
+
+@region("trading/amended.html", topics=["orders"])
+def amended(order_id: int) -> dict[str, Any]:
+    order = Order.objects.select_related("account").get(pk=order_id)
+    earlier = Amend.objects.filter(order=order.replaces_id or 0, result=Amend.Result.REPLACED)
+    total = earlier.values_list("total", flat=True).first() or order.quantity
+    return {
+        **cells(order),
+        "order": order,
+        "account": order.account,
+        "total": total,
+        "executed_in_all": total - order.quantity + order.executed_quantity,
+    }

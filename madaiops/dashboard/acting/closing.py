@@ -1,0 +1,59 @@
+"""Closing a position: work out the order, and hand it to the ticket's review."""
+
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from madaiops.access.roles import Role, requires
+from madaiops.dashboard.acting.forms import BY_HAND
+from madaiops.dashboard.acting.ticket import new_address
+from orders.exposure import Exposure
+from orders.journal import open_journal
+from orders.models import Instrument
+from orders.rules.terms import is_dust
+from venues.types import OrderType, Side, plain
+
+
+@requires(Role.OPERATOR)
+def close(request: HttpRequest, instrument_id: int) -> HttpResponse:
+    """One strategy's position, or without a strategy all that the account holds."""
+    instrument = get_object_or_404(Instrument, pk=instrument_id)
+    strategy, symbol, rules = request.GET.get("strategy"), instrument.symbol, instrument.rules
+    with open_journal(instrument.account_id) as journal:
+        exposure = Exposure(journal)
+        size = exposure.position(strategy, symbol) if strategy else exposure.holding(symbol)
+        side = Side.SELL if size > 0 else Side.BUY
+        room = exposure.reducible(strategy or None, symbol, side)
+    quantity = room - room % rules.step if rules.step else room
+    if not size:
+        problem = "There is no position to close."
+    elif is_dust(size, instrument.price, rules):
+        problem = f"{plain(size)} {rules.base} is dust: the venue takes no order so small."
+    elif not quantity or is_dust(quantity, instrument.price, rules):
+        problem = (
+            f"No {side} of {symbol} surely reduces this position: live orders already cover it, "
+            "or the account no longer holds it. Cancel such orders first."
+        )
+    else:
+        ticket = {
+            "account": journal.account.name,
+            "strategy": strategy or BY_HAND,
+            "symbol": symbol,
+            "side": side,
+            "type": OrderType.MARKET,
+            "quantity": plain(quantity),
+            "reduce_only": "on",
+            "closes": "on" if strategy else "",
+            "review": "",
+        }
+        if room < abs(size):
+            messages.warning(
+                request,
+                f"Only {plain(quantity)} of {plain(abs(size))} can be closed now. Live orders "
+                "cover the rest, or the account no longer holds it.",
+            )
+        return redirect(new_address(urlencode(ticket)))
+    messages.error(request, problem)
+    return redirect("positions")

@@ -1,0 +1,108 @@
+"""Pausing, which takes one click, and the kill with its tally."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST, require_safe
+
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.live import region
+from orders import audit, cancels, pauses, search
+from orders.errors import Refusal
+from orders.kill_tally import kill_tally
+from orders.models import Account, AuditEntry, Order
+from orders.rules.states import OPEN_STATES
+from orders.rules.terms import STOP_TYPES
+
+EVERYTHING = "all"
+KILL = "kill"
+
+
+def _scope(request: HttpRequest) -> tuple[Account | None, str]:
+    """From "all", an account's id, or that id, a colon and a strategy."""
+    account_id, _, strategy = request.POST.get("scope", "").partition(":")
+    if account_id == EVERYTHING:
+        return None, ""
+    if not account_id.isdecimal():
+        raise Http404
+    return get_object_or_404(Account, pk=account_id), strategy
+
+
+@requires(Role.OPERATOR)
+@require_POST
+def pause(request: HttpRequest) -> HttpResponse:
+    account, strategy = _scope(request)
+    reason = request.POST.get("reason", "").strip() or "stopped from the console"
+    try:
+        pauses.pause(account, actor_of(request), reason, strategy)
+    except Refusal as refusal:
+        messages.error(request, f"Nothing was paused: {refusal}")
+    back = request.headers.get("Referer", "")
+    return redirect(back if url_has_allowed_host_and_scheme(back, request.get_host()) else "/")
+
+
+@requires(Role.OPERATOR)
+def kill(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "trading/kill.html")
+    (account, strategy), actor = _scope(request), actor_of(request)
+    try:
+        order_ids = cancels.kill(account, actor, request.POST.get("reason", "").strip(), strategy)
+    except Refusal as refusal:
+        messages.error(request, f"Nothing was killed: {refusal}")
+        return redirect("kill")
+    return redirect(
+        "tally", audit.record(actor, KILL, account, strategy, orders=_pack(order_ids)).pk
+    )
+
+
+def _pack(ids: list[int]) -> str:
+    """As "3-7 9-9", so that the audit trail names every order and stays short."""
+    runs = groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0])
+    return " ".join(f"{run[0][1]}-{run[-1][1]}" for run in (list(each) for _, each in runs))
+
+
+def _unpack(packed: str) -> list[int]:
+    runs = (map(int, run.split("-")) for run in packed.split())
+    return [order_id for first, last in runs for order_id in range(first, last + 1)]
+
+
+@region("trading/scopes.html")
+def scopes() -> dict[str, Any]:
+    """Everything, each account and each strategy, with what a kill would cancel."""
+    counts = (
+        Order.objects.filter(state__in=OPEN_STATES)
+        .values_list("account_id", "strategy")
+        .annotate(Count("state"), stops=Count("type", filter=Q(type__in=STOP_TYPES)))
+    )
+    orders: Counter[str] = Counter()
+    stops: Counter[str] = Counter()
+    for account_id, strategy, order_count, stop_count in counts:
+        for scope in (EVERYTHING, str(account_id), f"{account_id}:{strategy.casefold()}"):
+            orders[scope] += order_count
+            stops[scope] += stop_count
+    strategies = search.strategies()
+    listed: list[tuple[str, str, int, Account | None]] = [(EVERYTHING, "Everything", 0, None)]
+    for account in Account.objects.all():
+        listed.append((str(account.pk), account.name, 1, account))
+        listed += [(f"{pk}:{name}", name, 2, None) for pk, name in strategies if pk == account.pk]
+    return {"scopes": [(*s, orders[s[0].casefold()], stops[s[0].casefold()]) for s in listed]}
+
+
+@requires(Role.VIEWER)
+@require_safe
+def tally_page(request: HttpRequest, entry_id: int) -> HttpResponse:
+    entry = get_object_or_404(AuditEntry, pk=entry_id, action=KILL)
+    return render(request, "trading/killed.html", {"kill": entry})
+
+
+@region("trading/tally.html", topics=["orders"])
+def tally(entry_id: int) -> dict[str, Any]:
+    order_ids = _unpack(AuditEntry.objects.get(pk=entry_id).detail["orders"])
+    return {"tally": kill_tally(order_ids), "total": len(order_ids)}

@@ -1,0 +1,124 @@
+"""The ticket. Its key is in its address, so a double click, a reload or Back sends once."""
+
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.acting.forms import TicketForm
+from madaiops.dashboard.live import region
+from orders import gate, intake
+from orders.audit import Actor
+from orders.errors import OverLimit, Refusal
+from orders.exposure import Exposure
+from orders.journal import Journal, open_journal
+from orders.limits import Limiter
+from orders.models import Instrument, Order
+from orders.rules.terms import clean_name, find_symbol, with_defaults
+from venues.types import Side, Terms, plain
+
+
+def new_address(query: str = "") -> str:
+    return reverse("ticket", args=[uuid4()]) + (f"?{query}" if query else "")
+
+
+@requires(Role.OPERATOR)
+def new(request: HttpRequest) -> HttpResponse:
+    return redirect(new_address())
+
+
+@requires(Role.OPERATOR)
+def ticket(request: HttpRequest, key: UUID) -> HttpResponse:
+    """Empty, or filled in from the address; with `review`, checked; on POST, sent."""
+    idempotency_key, sending = f"ticket-{key}", request.method == "POST"
+    if sent := Order.objects.filter(idempotency_key=idempotency_key).first():
+        return _already_sent(request, sent)
+    if not (sending or "review" in request.GET):
+        return _blank(request, TicketForm(initial=request.GET.dict()))
+    form = TicketForm(request.POST if sending else request.GET)
+    if form.is_valid():
+        try:
+            if sending:
+                return redirect("order", _send(form, idempotency_key, actor_of(request)).pk)
+            return render(request, "trading/review.html", {"form": form, **_review(form)})
+        except Refusal as refusal:
+            form.refuse(refusal)
+    return _blank(request, form)
+
+
+def _already_sent(request: HttpRequest, order: Order) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "trading/sent.html", {"order": order})
+    messages.info(request, "That ticket had already made this order. Nothing new was sent.")
+    return redirect("order", order.pk)
+
+
+def _blank(request: HttpRequest, form: TicketForm) -> HttpResponse:
+    context = {
+        "form": form,
+        "symbols": Instrument.objects.values_list("symbol", flat=True).distinct(),
+    }
+    return render(request, "trading/ticket.html", context, status=422 if form.errors else 200)
+
+
+def _settled_terms(journal: Journal, form: TicketForm) -> Terms:
+    terms = form.terms()
+    rules = find_symbol(terms.symbol, (each.rules for each in journal.instruments.values()))
+    return with_defaults(terms, rules.symbol, journal.account.contract)
+
+
+def _check_still_closes(journal: Journal, form: TicketForm) -> None:
+    """The position may have changed, or been closed by someone else, since the preview."""
+    if form.cleaned_data["closes"]:
+        terms, strategy = _settled_terms(journal, form), form.cleaned_data["strategy"]
+        room = Exposure(journal).reducible(strategy, terms.symbol, terms.side)
+        if terms.quantity > room:
+            problem = f"counting live orders, only {plain(room)} is left to close"
+            raise OverLimit(problem, field="quantity")
+
+
+def _review(form: TicketForm) -> dict[str, Any]:
+    """Run every check that sending will run, and record nothing."""
+    strategy = clean_name(form.cleaned_data["strategy"], "strategy")
+    with open_journal(form.cleaned_data["account"].pk) as journal:
+        terms, exposure = _settled_terms(journal, form), Exposure(journal)
+        checks = intake.admit(Limiter(exposure), strategy, terms, by_person=True)
+        _check_still_closes(journal, form)
+        change = terms.quantity if terms.side == Side.BUY else -terms.quantity
+        position = exposure.position(strategy, terms.symbol)
+        holding = exposure.holding(terms.symbol)
+        instrument = journal.instruments[terms.symbol]
+        price = terms.price or terms.stop_price or instrument.price
+        return {
+            "account": journal.account,
+            "strategy": strategy,
+            "terms": terms,
+            "type": terms.type.replace("_", " "),
+            "instrument": instrument,
+            "checks": checks,
+            "value": price and price * terms.quantity,
+            "position": (position, position + change),
+            "holding": (holding, holding + change),
+            "waits": gate.staleness(journal, terms.symbol),
+            "send_within": intake.SEND_WITHIN.seconds,
+        }
+
+
+@region("trading/market_price.html")
+def market_price(instrument_id: int) -> dict[str, Any]:
+    return {"instrument": Instrument.objects.get(pk=instrument_id)}
+
+
+def _send(form: TicketForm, key: str, actor: Actor) -> Order:
+    account = form.cleaned_data["account"]
+    with open_journal(account.pk) as journal:
+        if not journal.orders("idempotency_key = %s", key):  # Or this is a double click.
+            _check_still_closes(journal, form)
+        decision = intake.Decision(
+            form.cleaned_data["strategy"], form.terms(), actor, idempotency_key=key
+        )
+        return intake.place(account.pk, decision).order

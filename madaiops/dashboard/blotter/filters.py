@@ -1,0 +1,114 @@
+"""The blotter's filters, as they stand in its URL."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from madaiops.dashboard.blotter.lines import STATE_LABELS
+from orders import search
+from orders.intake import LONGEST_KEY
+from orders.models import Account, Instrument, Order
+from orders.rules.states import CLOSED_STATES, OPEN_STATES
+from orders.rules.terms import LONGEST_NAME
+
+IN_DOUBT = "in_doubt"
+GROUPS = {"open": OPEN_STATES, "closed": CLOSED_STATES, IN_DOUBT: ()}
+
+
+class Choice(forms.ChoiceField):
+    """In any case, as people type it into an address."""
+
+    def to_python(self, value: Any) -> str:
+        typed = str(value or "").strip()
+        known = {str(name).casefold(): str(name) for name, _ in self.widget.choices}
+        return known.get(typed.casefold(), typed)
+
+
+def _day(label: str) -> forms.DateField:
+    widget = forms.DateInput({"type": "date"})
+    return forms.DateField(label=label, required=False, input_formats=["%Y-%m-%d"], widget=widget)
+
+
+class FilterForm(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        max_length=LONGEST_KEY,
+        widget=forms.SearchInput({"placeholder": "Any order or trade id  ( / )"}),
+    )
+    account = Choice(required=False)
+    strategy = forms.CharField(
+        required=False,
+        max_length=LONGEST_NAME,
+        widget=forms.TextInput({"placeholder": "All", "size": 12, "list": "strategies"}),
+    )
+    symbol = Choice(required=False)
+    state = Choice(
+        required=False,
+        choices=[
+            ("", "All"),
+            *((name, name.replace("_", " ").capitalize()) for name in GROUPS),
+            *STATE_LABELS.items(),
+        ],
+    )
+    since = _day("From (UTC)")
+    until = _day("To")
+    before = forms.IntegerField(
+        required=False, min_value=1, max_value=search.LARGEST_ID, widget=forms.HiddenInput
+    )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.account_ids = dict(Account.objects.values_list("name", "pk"))
+        symbols = Instrument.objects.values_list("symbol", flat=True).distinct()
+        for name, values in (("account", self.account_ids), ("symbol", symbols)):
+            choices = [("", "All"), *((value, value) for value in values)]
+            self.fields[name].choices = choices  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", "This is before the first day.")
+
+    def arguments(self) -> dict[str, Any]:
+        """What was chosen, as JSON values for `filter_of`."""
+        chosen = {
+            **self.cleaned_data,
+            "account": self.account_ids.get(self.cleaned_data["account"]),
+        }
+        return {
+            name: value.isoformat() if isinstance(value, date) else value
+            for name, value in chosen.items()
+            if value and name not in ("q", "before")
+        }
+
+    def orders(self) -> QuerySet[Order]:
+        """Every match, on whichever page."""
+        if text := self.cleaned_data["q"]:
+            return Order.objects.filter(pk__in=search.named_by(text))
+        return filter_of(**self.arguments()).queryset()
+
+
+def filter_of(
+    account: int | None = None,
+    strategy: str = "",
+    symbol: str = "",
+    state: str = "",
+    since: str = "",
+    until: str = "",
+) -> search.Filter:
+    return search.Filter(
+        account_ids=(account,) if account else None,
+        strategy=strategy,
+        symbol=symbol,
+        states=GROUPS.get(state, (state,)) if state else (),
+        in_doubt=state == IN_DOUBT,
+        since=_midnight(since) if since else None,
+        until=_midnight(until) + timedelta(days=1) if "" < until < str(date.max) else None,
+    )
+
+
+def _midnight(day: str) -> datetime:
+    return datetime.combine(date.fromisoformat(day), time(), UTC)

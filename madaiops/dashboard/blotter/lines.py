@@ -1,0 +1,100 @@
+"""An order as a table row, rendered once per change however many pages show it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.template import Context, Engine
+
+from madaiops.dashboard import formats
+from orders import rows
+from orders.models import Account, Order
+from orders.rules.states import State
+
+MOST_REMEMBERED = 10_000
+STATE_LABELS = {state.value: state.value.replace("_", " ").capitalize() for state in State}
+
+
+@dataclass(frozen=True)
+class Line:
+    order_id: int
+    version: str
+    html: str
+    is_closed: bool
+    in_doubt: bool
+    updated_at: datetime
+
+
+_remembered: dict[tuple[int, bool], Line] = {}
+
+
+def lines(order_ids: Iterable[int], can_act: bool) -> list[Line]:
+    """PostgreSQL gives a row a new `xmin` at every write, so no kind of change can be missed."""
+    sql = "SELECT id, xmin::text FROM orders_order WHERE id = ANY(%s::bigint[])"
+    versions = dict(rows.query(sql, _array(order_ids)))
+    found = {
+        order_id: line
+        for order_id, version in versions.items()
+        if (line := _remembered.get((order_id, can_act))) and line.version == version
+    }
+    if changed := versions.keys() - found.keys():
+        if len(_remembered) > MOST_REMEMBERED:
+            _remembered.clear()
+        accounts = {each.pk: each for each in rows.load(Account, "true")}
+        template = Engine.get_default().get_template("blotter/row.html")
+        for order in rows.load(Order, "id = ANY(%s::bigint[])", _array(changed)):
+            account = accounts[order.account_id]
+            html = template.render(
+                Context({**cells(order), "account": account, "can_act": can_act})
+            )
+            found[order.pk] = _remembered[order.pk, can_act] = Line(
+                order.pk,
+                versions[order.pk],
+                "".join(part.strip() for part in html.splitlines()),
+                order.is_closed,
+                order.in_doubt,
+                order.updated_at,
+            )
+    return list(found.values())
+
+
+def _array(ids: Iterable[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
+def cells(order: Order) -> dict[str, Any]:
+    """An order in words and figures, for its row and its own page."""
+    flags = {
+        order.time_in_force: order.time_in_force not in ("", "GTC"),
+        "post": order.post_only,
+        "reduce": order.reduce_only,
+    }
+    origin = "" if order.is_ours else order.origin
+    return {
+        "id": str(order.pk),
+        "state": order.state,
+        "state_label": STATE_LABELS[order.state],
+        "in_doubt": order.in_doubt,
+        "is_closed": order.is_closed,
+        "can_cancel": order.amending
+        or not (order.is_closed or order.state == State.CANCEL_REQUESTED),
+        "note": order.doubt_reason or order.held_reason or order.reason,
+        "strategy": order.strategy,
+        "origin": origin,
+        "symbol": order.symbol,
+        "side": order.side,
+        "type": " ".join([order.type.replace("_", " "), *(k for k, on in flags.items() if on)]),
+        "price": formats.amount(order.price),
+        "stop_price": formats.amount(order.stop_price) if order.stop_price else "",
+        "quantity": formats.amount(order.quantity),
+        "executed": formats.amount(order.executed_quantity),
+        "remaining": formats.amount(order.remaining_quantity),
+        # Rounded down, so that only a complete order has a full bar.
+        "percent": str(int(100 * order.executed_quantity / (order.quantity or 1))),
+        "average": formats.price(order.average_price),
+        "incomplete": not order.price_complete,
+        "placed": formats.when(order.created_at),
+        "age": formats.age(order.created_at),
+        "confirmed": formats.age(order.confirmed_at) if order.confirmed_at else "",
+    }

@@ -1,0 +1,169 @@
+"""Positions and balances: ours beside the venue's, and the range that each may really be in."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from madaiops.access.roles import Role, requires
+from madaiops.dashboard.live import region
+from madaiops.dashboard.live.regions import one_snapshot
+from orders import rows
+from orders.exposure import IS_OPEN
+from orders.models import Balance, Instrument, Position
+from orders.rules.terms import is_dust
+from reconciliation.rules.feed import Feed
+from reconciliation.status import Status, statuses
+from venues.types import POSITION_PREFIX, ZERO, Side
+
+T = TypeVar("T", "Unbooked", Balance, Instrument, Position)
+
+# A closed order still counts for fills that the venue has reported but not yet handed over.
+_UNBOOKED = f"""
+    SELECT account_id, strategy, symbol, side, sum(rest),
+        sum(CASE WHEN in_doubt OR attempt_open OR earlier_attempt_open
+            OR state = 'CANCEL_REQUESTED' THEN rest ELSE reported END),
+        sum(CASE WHEN attempts > 0 OR venue_order_id <> '' THEN rest ELSE 0 END)
+    FROM (
+        SELECT *, greatest(executed_quantity - booked_quantity, 0) AS reported,
+            greatest(executed_quantity - booked_quantity, 0,
+                CASE WHEN {IS_OPEN} OR in_doubt THEN quantity - booked_quantity END) AS rest
+        FROM orders_order WHERE {IS_OPEN} OR ask_at IS NOT NULL
+    ) live GROUP BY 1, 2, 3, 4
+"""
+
+
+@dataclass(frozen=True)
+class Unbooked:
+    """What live orders on one side may yet add to a position."""
+
+    account_id: int
+    strategy: str
+    symbol: str
+    side: str
+    on_order: Decimal
+    unsure: Decimal  # May have executed already, without our books showing it.
+    sent: Decimal  # All of this is unsure while the feed is not live.
+
+
+@requires(Role.VIEWER)
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "trading/positions.html")
+
+
+@region("trading/holdings.html", topics=["orders", "status"], gap_seconds=0.5)
+@one_snapshot()
+def holdings(can_act: bool) -> dict[str, Any]:
+    unbooked = _by_account(Unbooked(*row) for row in rows.query(_UNBOOKED))
+    instruments = _by_account(rows.load(Instrument, "true ORDER BY symbol"))
+    positions = _by_account(rows.load(Position, "true"))
+    balances = _by_account(rows.load(Balance, "true ORDER BY asset"))
+    accounts = []
+    for status in statuses():
+        pk = status.account.pk
+        books = _Books(status, instruments[pk], positions[pk], balances[pk], unbooked[pk])
+        accounts.append(
+            {"status": status, "symbols": books.symbols(), "balances": books.asset_balances()}
+        )
+    return {"accounts": accounts}
+
+
+def _by_account(items: Iterable[T]) -> dict[int, list[T]]:
+    grouped = defaultdict(list)
+    for item in items:
+        grouped[item.account_id].append(item)
+    return grouped
+
+
+@dataclass(frozen=True)
+class _Books:
+    status: Status
+    instruments: list[Instrument]
+    positions: list[Position]
+    balances: list[Balance]
+    unbooked: list[Unbooked]
+
+    def asset_balances(self) -> list[tuple[Balance, Decimal]]:
+        return [
+            (each, each.theirs - each.ours)
+            for each in self.balances
+            if (each.ours or each.theirs) and not each.asset.startswith(POSITION_PREFIX)
+        ]
+
+    def symbols(self) -> list[dict[str, Any]]:
+        found = map(self._symbol, self.instruments)
+        return [each for each in found if each["parts"] or each["quantity"] or each["theirs"]]
+
+    def _symbol(self, instrument: Instrument) -> dict[str, Any]:
+        account, symbol = self.status.account, instrument.symbol
+        key = account.holding_key(instrument)
+        balance = next((each for each in self.balances if each.asset == key), Balance())
+        # On a spot venue, several symbols can trade the one balance.
+        sharing = {each.symbol for each in self.instruments if account.holding_key(each) == key}
+        live = [each for each in self.unbooked if each.symbol in sharing]
+        held = {each.strategy: each for each in self.positions if each.symbol == symbol}
+        for each in live:
+            if each.symbol == symbol:
+                held.setdefault(each.strategy, Position(strategy=each.strategy))
+        parts = [self._part(held[name], instrument) for name in sorted(held, key=_unassigned_last)]
+        fees: dict[str, Decimal] = defaultdict(Decimal)
+        for asset, fee in (pair for part in parts for pair in part["fees"]):
+            fees[asset] += fee
+        results = [part["unrealized"] for part in parts if part["quantity"]]
+        return {
+            **self._size(balance.ours, instrument, live),
+            "instrument": instrument,
+            "theirs": balance.theirs,
+            "parts": parts,
+            "realized": sum((each.realized for each in held.values()), ZERO),
+            "unrealized": None if None in results or not results else sum(results),
+            "fees": sorted(fees.items()),
+            "margin": self._margin(instrument),
+        }
+
+    def _part(self, position: Position, instrument: Instrument) -> dict[str, Any]:
+        mine = (position.strategy, instrument.symbol)
+        live = [each for each in self.unbooked if (each.strategy, each.symbol) == mine]
+        entry, price = position.entry_price or None, instrument.price
+        return {
+            **self._size(position.quantity, instrument, live),
+            "strategy": position.strategy,
+            "entry": entry,
+            "realized": position.realized,
+            "unrealized": position.quantity * (price - entry) if entry and price else None,
+            "fees": sorted((asset, Decimal(fee)) for asset, fee in position.fees.items()),
+        }
+
+    def _size(
+        self, quantity: Decimal, instrument: Instrument, live: Sequence[Unbooked]
+    ) -> dict[str, Any]:
+        def total(side: Side, figure: str) -> Decimal:
+            return sum((getattr(each, figure) for each in live if each.side == side), ZERO)
+
+        unsure = "unsure" if self.status.feed == Feed.LIVE else "sent"
+        return {
+            "quantity": quantity,
+            "low": quantity - total(Side.SELL, unsure),
+            "high": quantity + total(Side.BUY, unsure),
+            "buying": total(Side.BUY, "on_order"),
+            "selling": total(Side.SELL, "on_order"),
+            "dust": is_dust(quantity, instrument.price, instrument.rules),
+        }
+
+    def _margin(self, instrument: Instrument) -> dict[str, Decimal]:
+        told = self.status.watch.position_details.get(instrument.symbol, {})
+        details = {name: Decimal(text) for name, text in told.items() if text}
+        mark, limit = details.get("mark_price", instrument.price), details.get("liquidation_price")
+        if mark and limit:
+            details["distance_percent"] = abs(mark - limit) / mark * 100
+        return details
+
+
+def _unassigned_last(strategy: str) -> tuple[bool, str]:
+    return not strategy, strategy.casefold()

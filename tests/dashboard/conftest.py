@@ -1,0 +1,9 @@
+import pytest
+
+from madaiops.access.roles import Role
+from tests.support.people import signed_in
+
+
+@pytest.fixture
+def operator(db):
+    return signed_in(Role.OPERATOR, name="olive")

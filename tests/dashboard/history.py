@@ -1,0 +1,21 @@
+"""Long histories, copied in bulk from one real order."""
+
+from django.db import connection
+
+from orders.models import Order
+
+
+def add_history(model_order_id, count, **columns):
+    """Each column is SQL in `n`, which counts from 1. The copies have no log."""
+    names = [field.column for field in Order._meta.concrete_fields if field.column != "id"]
+    unique = {
+        "client_order_id": "md5(random()::text)",
+        "venue_order_id": "md5(random()::text)",
+        "idempotency_key": "''",
+    }
+    values = ", ".join({**unique, **columns}.get(name, name) for name in names)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO orders_order ({', '.join(names)}) SELECT {values} FROM orders_order, "
+            f"generate_series(1, {count}) n WHERE id = {model_order_id} ORDER BY n"
+        )

@@ -1,0 +1,115 @@
+from decimal import Decimal
+
+import pytest
+
+from orders import pauses
+from orders.models import Account, AuditEntry, Order
+from tests.dashboard.pages import hidden_fields, text
+from tests.support.world import OPERATOR
+
+TICKET = {
+    "account": "main",
+    "strategy": "manual",
+    "symbol": "btcusdt",
+    "side": "buy",
+    "type": "limit",
+    "quantity": " 0.010 ",
+    "price": "49,000.50",
+}
+
+
+def review(client, **changes):
+    return client.get(client.get("/ticket/").url, {**TICKET, **changes, "review": ""})
+
+
+def send(client, reviewed, **changes):
+    return client.post(reviewed.wsgi_request.path, {**hidden_fields(reviewed), **changes})
+
+
+def close(client, world, **query):
+    instrument = world.account.instruments.get(symbol="BTC/USDT")
+    return client.get(f"/positions/{instrument.pk}/close/", query, follow=True)
+
+
+def test_a_review_records_nothing_and_a_ticket_sends_once(world, operator):
+    reviewed = review(operator)
+    assert "buy 0.01 BTC/USDT at 49,000.5" in text(reviewed)
+    assert not Order.objects.exists()
+    replies = [send(operator, reviewed), send(operator, reviewed, quantity="0.02")]
+    order = Order.objects.get()
+    assert {reply.url for reply in replies} == {f"/orders/{order.pk}/"}
+    assert (order.quantity, order.price) == (Decimal("0.01"), Decimal("49000.5"))
+    assert AuditEntry.objects.get(action="order placed").actor == "olive"
+
+
+def test_a_used_ticket_does_not_send_to_another_account(world, operator):
+    Account.objects.create(name="other", venue="binance-spot")
+    reviewed = review(operator)
+    send(operator, reviewed)
+    assert send(operator, reviewed, account="other").url == f"/orders/{Order.objects.get().pk}/"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"price": "49,000"}, "is not a number"),
+        ({"quantity": "0,010"}, "is not a number"),
+        ({"quantity": "NaN"}, "is not a number"),
+        ({"quantity": "-1"}, "above zero"),
+        ({"price": "49000.001"}, "not a multiple of 0.01"),
+        ({"type": "market"}, "a market order takes none"),
+        ({"symbol": "DOGE"}, "is unknown"),
+        ({"strategy": "a\u200bb"}, "invisible"),
+    ],
+)
+def test_bad_input_is_named_and_kept(world, operator, changes, cause):
+    page = review(operator, **changes)
+    assert page.status_code == 422
+    assert cause in text(page)
+    assert 'value=" 0.010 "' in page.text or "quantity" in changes
+
+
+def test_a_pause_after_the_review_refuses_the_order(world, operator):
+    reviewed = review(operator)
+    pauses.pause(world.account, OPERATOR, "lunch")
+    assert "main was paused by operator: lunch" in text(send(operator, reviewed))
+    assert not Order.objects.exists()
+
+
+def test_closing_passes_a_pause_and_leaves_only_dust(world, operator):
+    world.filled("buy", "0.01001")
+    pauses.pause(world.account, OPERATOR)
+    send(operator, close(operator, world, strategy="trend"))
+    world.run(2)
+    assert 0 < world.position() < Decimal("0.00001")
+    assert "is dust" in text(close(operator, world, strategy="trend"))
+
+
+def test_two_people_do_not_close_one_position_twice(world, operator):
+    world.filled("buy", "0.1")
+    first, second = (close(operator, world, strategy="trend") for _ in range(2))
+    send(operator, first)
+    assert "only 0 is left to close" in text(send(operator, second))
+    assert Order.objects.filter(side="sell").count() == 1
+
+
+def test_closing_leaves_what_live_orders_cover(world, operator):
+    world.filled("buy", "0.1")
+    world.working("sell", "0.04", "51000")
+    assert "Only 0.0599 of 0.0999 can be closed" in text(close(operator, world, strategy="trend"))
+    world.working("sell", "0.0599", "51000")
+    assert "Cancel such orders first" in text(close(operator, world, strategy="trend"))
+
+
+def test_closing_all_sells_what_the_account_holds(world, operator):
+    assert "sell 10 BTC/USDT at market" in text(close(operator, world))
+
+
+def test_an_amend_form_amends_once_and_shows_a_refusal(world, operator):
+    order = world.working("buy", "0.1", "49000")
+    address = operator.get(f"/orders/{order.pk}/amend/").url
+    assert "not a multiple" in text(operator.post(address, {"price": "48000.001"}))
+    for _ in range(2):
+        assert operator.post(address, {"price": "48000"}).status_code == 302
+        world.run(2)
+    assert Order.objects.count() == 2
