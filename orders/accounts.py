@@ -50,6 +50,7 @@ def add_account(
     base_url: str = "",
     testnet: bool = False,
     paper: bool = False,
+    **switches: bool,
 ) -> tuple[Account, list[str]]:
     """Test the connection, then store the account. Returns it with warnings about its key."""
     name = name.strip()
@@ -67,6 +68,12 @@ def add_account(
         testnet=testnet,
         paper=paper,
         credentials=_sealed(key, secret),
+        **switches,
+    )
+    # Accounts at one address share a budget, so they must agree on its size from the first call.
+    neighbours = Account.objects.filter(venue=venue, base_url=account.base_url, testnet=testnet)
+    account.rate_limits = (
+        neighbours.order_by("pk").values_list("rate_limits", flat=True).last() or []
     )
     with _asking(account) as adapter:
         warnings = adapter.check_account()
