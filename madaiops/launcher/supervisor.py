@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from madaiops.launcher.process import Process
 from madaiops.launcher.servers import Servers
 from madaiops.launcher.tether import GRACE_SECONDS
 
+TEND_SECONDS = 0.25
+MAX_DEATHS_AT_START = 3
 SETTLED_SECONDS = 10  # A child that lived this long is started again at once.
 MAX_BACKOFF_SECONDS = 5
 
@@ -42,13 +45,11 @@ def sole_supervisor(data: Path) -> Iterator[None]:
 class Child(Process):
     """A Python module, run under the supervisor."""
 
-    def __init__(
-        self, data: Path, name: str, arguments: list[str], secrets: dict[str, str] | None = None
-    ) -> None:
+    def __init__(self, data: Path, name: str, arguments: list[str]) -> None:
         super().__init__(data, name)
         # -P: a folder named `orders` in the working directory must not replace ours.
         self.command = [sys.executable, "-P", "-m", "madaiops.launcher.tether", *arguments]
-        self.environment = {**os.environ, "MADAIOPS_DATA_DIR": str(data), **(secrets or {})}
+        self.environment = {**os.environ, "MADAIOPS_DATA_DIR": str(data)}
         self.started_at = 0.0
         self.early_deaths = 0
 
@@ -69,15 +70,28 @@ class Child(Process):
 
 
 class Supervisor:
-    def __init__(self, servers: Servers, children: list[Child], say: Callable[[str], None]) -> None:
-        self.servers = servers
-        self.children = children
-        self.say = say
+    def __init__(self, servers: Servers, stop: threading.Event, say: Callable[[str], None]) -> None:
+        self.servers, self.stop, self.say = servers, stop, say
+        self.children: list[Child] = []
 
     def __enter__(self) -> "Supervisor":
-        for child in self.children:
-            child.launch()
         return self
+
+    def add(self, *children: Child) -> None:
+        for child in children:
+            self.children.append(child)
+            child.launch()
+
+    def wait_until(self, ready: Callable[[], bool]) -> bool:
+        """For the start, when a child that keeps dying is an error. False if told to stop."""
+        while not self.stop.wait(TEND_SECONDS / 2):
+            if ready():
+                return True
+            self.tend()
+            for child in self.children:
+                if child.early_deaths >= MAX_DEATHS_AT_START:
+                    raise CommandError(f"{child.name} does not start: see {child.log_file}")
+        return False
 
     def tend(self) -> None:
         revived = [*self.servers.revive(), *(child for child in self.children if child.revive())]

@@ -1,26 +1,25 @@
 import secrets
 import threading
 from argparse import ArgumentParser
-from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import urllib3
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand
 from django.db import connection
 
 from madaiops.access.models import Role, User
 from madaiops.access.users import add_user
 from madaiops.celery import THREADS_BY_QUEUE
+from madaiops.demo import paper
+from madaiops.demo.running import keep_trading, open_venue
 from madaiops.launcher.database import prepare
 from madaiops.launcher.ports import LOOPBACK, add_port_option, require_free
 from madaiops.launcher.roles import repeat, stop_on_signals
 from madaiops.launcher.servers import Servers
-from madaiops.launcher.supervisor import Child, Supervisor, sole_supervisor
+from madaiops.launcher.supervisor import TEND_SECONDS, Child, Supervisor, sole_supervisor
 from orders.audit import SYSTEM
-
-TEND_SECONDS = 0.25
-MAX_DEATHS_AT_START = 3
 
 
 class Command(BaseCommand):
@@ -36,37 +35,53 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, port: int, no_demo: bool, **options: Any) -> None:
-        url = f"http://{LOOPBACK}:{port}"
         with sole_supervisor(settings.DATA_DIR):
             require_free(port)
             self.say(f"Starting MadaiOps on the data in {settings.DATA_DIR} ...")
             with Servers.from_settings() as servers:
                 prepare()
-                password = create_first_user()
-                children = roles(port)
-                connection.close()
-                stop = stop_on_signals()
-                with Supervisor(servers, children, self.say) as supervisor:
-                    wait_until(lambda: is_healthy(url), supervisor, stop)
-                    if not stop.is_set():
-                        self.welcome(settings.PUBLIC_URL or url, password)
-                    repeat(supervisor.tend, TEND_SECONDS, stop)
+                with Supervisor(servers, stop_on_signals(), self.say) as supervisor:
+                    self.serve(supervisor, port, with_demo=not no_demo)
                     self.say("Stopping ...")
         self.say("Stopped. Open orders stay at their venues.")
 
-    def say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()
+    def serve(self, supervisor: Supervisor, port: int, with_demo: bool) -> None:
+        url, bot = f"http://{LOOPBACK}:{port}", None
+        if not with_demo:
+            paper.switch_off()
+        elif paper.name_is_taken():
+            self.say(f"The demo is left out: an account of yours is named {paper.NAME}.")
+        else:
+            bot = open_venue(supervisor, url)
+        password = create_first_user()
+        connection.close()
+        supervisor.add(*roles(port))
+        if not supervisor.wait_until(lambda: is_healthy(url)):
+            return
+        self.welcome(settings.PUBLIC_URL or url, password, with_demo=bot is not None)
+        if bot:
+            threading.Thread(target=keep_trading, args=(bot, supervisor.stop), daemon=True).start()
+        repeat(supervisor.tend, TEND_SECONDS, supervisor.stop)
 
-    def welcome(self, url: str, password: str | None) -> None:
+    def say(self, text: str) -> None:
+        with suppress(OSError):  # A closed terminal must not keep us from stopping in order.
+            self.stdout.write(text)
+            self.stdout.flush()
+
+    def welcome(self, url: str, password: str | None, with_demo: bool) -> None:
         sign_in = (
             f"Sign in as admin with the password {password} (shown only this once)."
             if password
             else "Sign in with your user name and password."
         )
+        demo = (
+            f"A demo bot trades simulated money on the account {paper.NAME}. For a token of "
+            f"your own:\n  madaiops token add mybot --account {paper.NAME}\n"
+        )
         self.say(
             f"\nMadaiOps is ready at {url}\n{sign_in}\n"
             f"To set a new password: madaiops user password {'admin' if password else 'NAME'}\n"
+            f"{demo if with_demo else ''}"
             f"Logs are in {settings.DATA_DIR / 'logs'}. Ctrl-C stops everything.\n"
         )
 
@@ -95,11 +110,3 @@ def is_healthy(url: str) -> bool:
         return urllib3.request("GET", f"{url}/healthz", retries=False, timeout=5).status == 200
     except urllib3.exceptions.HTTPError:
         return False
-
-
-def wait_until(ready: Callable[[], bool], supervisor: Supervisor, stop: threading.Event) -> None:
-    while not stop.wait(TEND_SECONDS) and not ready():
-        supervisor.tend()
-        for child in supervisor.children:
-            if child.early_deaths >= MAX_DEATHS_AT_START:
-                raise CommandError(f"{child.name} does not start: see {child.log_file}")
