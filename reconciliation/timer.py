@@ -17,6 +17,7 @@ _DUE = """
         (SELECT min(ask_at) FROM orders_order WHERE account_id = account.id) <= %s,
         enabled AND next_pass_at <= %s AND pass_lease_until <= %s
     FROM orders_account account JOIN reconciliation_watch ON account_id = id
+    WHERE enabled OR NOT paper
 """
 
 # For slow chores, which may wait on a lock. Sent from the timer's second thread.

@@ -52,6 +52,8 @@ def look_around() -> None:
     for status in everyone:
         account = status.account
         own = {sign for account_id, sign in signs if account_id == account.pk}
+        if account.paper and not account.enabled:
+            own = set()  # Its venue is not running, so nothing about it can be settled.
         if "doubts" in own:
             doubts.review(account.pk)
         if "stream" in own:

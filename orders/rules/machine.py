@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from orders.rules.events import Event, Kind, Oddity, Progress, Source, Verdict
 from orders.rules.states import CLOSED_STATES, TRANSITIONS, State, Trigger
 from venues.types import ZERO, Status
 
+MATCHING = timedelta(seconds=1)
 _FINAL_TRIGGERS = {
     Status.FILLED: Trigger.FULL_FILL,
     Status.CANCELED: Trigger.CANCELED,
@@ -216,7 +217,7 @@ def _report(step: Step) -> None:
         # An ending is true whenever it arrives: nothing that we know can have come after it.
         if not _final_report(step, status, executed):
             return None
-    elif closed and newer and not ahead:
+    elif closed and newer and not ahead and not _is_step_on_the_way(order, executed, time):
         step.illegal()
         return None
     elif late or (closed and not ahead):
@@ -237,6 +238,12 @@ def _report(step: Step) -> None:
     if before == (order.state, order.executed_quantity, order.venue_order_id, order.doubt_reason):
         step.ignore()
     return None
+
+
+def _is_step_on_the_way(order: Progress, executed: Decimal, time: datetime | None) -> bool:
+    """A reply is stamped when matching began, so the events of its own fills may look newer."""
+    is_close = bool(time and order.reported_at and time - order.reported_at < MATCHING)
+    return is_close and 0 < executed < order.executed_quantity
 
 
 def _final_report(step: Step, status: Status, executed: Decimal) -> bool:
