@@ -54,7 +54,7 @@ def test_the_bot_never_runs_out_even_if_it_only_ever_buys():
 
 def test_a_switched_off_paper_account_raises_no_alarm_over_an_order_in_flight(world):
     Account.objects.update(paper=True)
-    world.venue.fault("outage")
+    world.venue.fault("error_before", on=["place", "look_up"], times="always")
     order = world.place("buy", "0.1", "49000")
     world.run_until(lambda: order.in_doubt)
 
