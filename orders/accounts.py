@@ -4,7 +4,7 @@ import re
 import secrets
 import string
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from decimal import Decimal
 from typing import Any
@@ -104,6 +104,8 @@ def follow(account: Account, symbols: Sequence[str], actor: Actor) -> None:
     with transaction.atomic():
         store_listing(account, listing)
         audit.record(actor, "symbols added", account, ", ".join(r.symbol for r in listing.rules))
+    with suppress(VenueError):  # The next pass reads them too, but a limit may need one before.
+        store_prices(account, connections.connect(account).prices())
 
 
 def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[str]:

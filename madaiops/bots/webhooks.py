@@ -34,13 +34,14 @@ def find(secret: str) -> Webhook:
 def receive(webhook: Webhook, secret: str, body: bytes) -> intake.Placed:
     """The sender shows nobody our answer, so every refusal is also kept for the operators."""
     account, strategy = webhook.account, webhook.strategy
+    body = body.replace(secret.encode(), b"[hidden]")
     try:
         actor, now = Actor(f"webhook {strategy}"), timezone.now()
         decision = tradingview.decision_from(body, strategy, actor, account.contract, now)
         return intake.place(account.pk, decision)
     except Refusal as refusal:
         with transaction.atomic():
-            _keep(webhook, str(refusal), body.decode(errors="replace").replace(secret, "[hidden]"))
+            _keep(webhook, str(refusal), body.decode(errors="replace"))
             if isinstance(refusal, Conflict):
                 message = f"A signal of {strategy} was refused: {refusal}."
                 raise_alert(account, AlertKind.SIGNAL_CONFLICT, strategy, message)

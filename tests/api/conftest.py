@@ -4,8 +4,8 @@ from tests.support.bots import Bot
 
 
 @pytest.fixture(scope="module")
-def idle_bot(installation, shell, simulator):
-    """Shared by a file's tests, which record no order."""
+def shared_bot(installation, shell, simulator):
+    """One account for all the tests of a file."""
     bot = Bot(installation, shell, simulator)
     yield bot
     bot.retire()

@@ -50,12 +50,12 @@ def refusal(reply, status):
         ("leverage", 10, "is not a known field"),
     ],
 )
-def test_a_bad_field_is_named_with_its_cause(idle_bot, field, value, cause):
-    body = json.dumps(idle_bot.decision(**{field: value}))
-    error = refusal(idle_bot.request("POST", "/orders", body=body), 422)
+def test_a_bad_field_is_named_with_its_cause(shared_bot, field, value, cause):
+    body = json.dumps(shared_bot.decision(**{field: value}))
+    error = refusal(shared_bot.request("POST", "/orders", body=body), 422)
     assert error["field"] == field
     assert error["message"].startswith(f"{field}: ") and cause in error["message"]
-    assert idle_bot.get("/orders")["items"] == []
+    assert shared_bot.get("/orders")["items"] == []
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_a_bad_field_is_named_with_its_cause(idle_bot, field, value, cause):
     ],
     ids=lambda value: str(value)[:24],
 )
-def test_a_bad_body_is_refused(idle_bot, body, status, words):
-    assert words in refusal(idle_bot.request("POST", "/orders", body=body), status)["message"]
+def test_a_bad_body_is_refused(shared_bot, body, status, words):
+    assert words in refusal(shared_bot.request("POST", "/orders", body=body), status)["message"]
 
 
 @pytest.mark.parametrize(
@@ -98,5 +98,5 @@ def test_a_bad_body_is_refused(idle_bot, body, status, words):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_every_error_has_the_one_shape(idle_bot, method, path, status):
-    assert refusal(idle_bot.request(method, path), status)["message"]
+def test_every_error_has_the_one_shape(shared_bot, method, path, status):
+    assert refusal(shared_bot.request(method, path), status)["message"]

@@ -3,8 +3,8 @@ import pytest
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer mops_wrong", "Basic abc", "Bearer é"])
 @pytest.mark.parametrize("method", ["GET", "POST"])
-def test_a_bad_token_gets_401(idle_bot, method, header):
-    reply = idle_bot.request(method, "/orders", headers={"Authorization": header})
+def test_a_bad_token_gets_401(shared_bot, method, header):
+    reply = shared_bot.request(method, "/orders", headers={"Authorization": header})
     assert (reply.status, reply.json()["error"]["code"]) == (401, "unauthorized")
 
 
@@ -41,9 +41,9 @@ def test_a_token_sees_and_touches_only_its_own_account(new_bot):
         assert stranger.request("GET", f"/accounts/{owner.account}/{part}").status == 403
 
 
-def test_a_token_is_stored_only_as_a_hash(idle_bot, installation):
+def test_a_token_is_stored_only_as_a_hash(shared_bot, installation):
     stored = installation.sql("SELECT * FROM access_token")
     audited = installation.sql("SELECT * FROM orders_auditentry WHERE action = 'token issued'")
-    listed = idle_bot.shell.cli("token", "list", "--account", idle_bot.account).stdout
+    listed = shared_bot.shell.cli("token", "list", "--account", shared_bot.account).stdout
     assert stored and audited and "tester" in listed
-    assert idle_bot.token[5:-4] not in f"{stored}{audited}{listed}"
+    assert shared_bot.token[5:-4] not in f"{stored}{audited}{listed}"

@@ -13,21 +13,18 @@ from venues.types import POSITION_PREFIX
 router = Router(tags=["Account"])
 
 
+@router.get("/accounts", response=returns(outputs.Page[outputs.Account]))
+@threaded
+def list_accounts(request: Request) -> HttpResponse:
+    """The one account that the token is for."""
+    return answer(outputs.Page(items=[_show(Account.objects.get(pk=request.auth.account_id))]))
+
+
 @router.get("/accounts/{name}", response=returns(outputs.Account, 403))
 @threaded
 def get_account(request: Request, name: str) -> HttpResponse:
     """Whether it may trade, and how fresh our picture of the venue is."""
-    account = _own_account(request, name)
-    status = status_of(account)
-    shown = {
-        **account.__dict__,
-        "symbols": list(account.instruments.values_list("symbol", flat=True)),
-        "trading": "paused" if status.paused else "active",
-        "paused_strategies": sorted({pause.strategy for pause in status.pauses} - {""}),
-        "feed": str(status.feed),
-        "reconciled_at": status.reconciled_at,
-    }
-    return answer(outputs.Account.model_validate(shown))
+    return answer(_show(_own_account(request, name)))
 
 
 @router.get("/accounts/{name}/positions", response=returns(outputs.Page[outputs.Position], 403))
@@ -69,3 +66,16 @@ def list_alerts(request: Request, filters: Query[AlertFilters]) -> HttpResponse:
 def _own_account(request: Request, name: str) -> Account:
     request.auth.require_account(name)
     return Account.objects.get(pk=request.auth.account_id)
+
+
+def _show(account: Account) -> outputs.Account:
+    status = status_of(account)
+    shown = {
+        **account.__dict__,
+        "symbols": list(account.instruments.values_list("symbol", flat=True)),
+        "trading": "paused" if status.paused else "active",
+        "paused_strategies": sorted({pause.strategy for pause in status.pauses} - {""}),
+        "feed": str(status.feed),
+        "reconciled_at": status.reconciled_at,
+    }
+    return outputs.Account.model_validate(shown)

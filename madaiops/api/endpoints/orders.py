@@ -7,9 +7,9 @@ from madaiops.api import outputs, reads, trading
 from madaiops.api.inputs import Amendment, NewOrder, OrderFilters, Paging
 from madaiops.api.threads import threaded
 from madaiops.api.web import Request, answer, returns
+from orders import search
 from orders.errors import NotFound
 from orders.models import Instrument, Order
-from orders.rules.states import OPEN_STATES
 from orders.rules.terms import clean_name, find_symbol
 
 router = Router(tags=["Orders"])
@@ -36,16 +36,16 @@ def list_orders(request: Request, filters: Query[OrderFilters]) -> HttpResponse:
     """Newest first."""
     caller = request.auth
     caller.require_account(filters.account)
-    found = Order.objects.filter(account_id=caller.account_id)
-    if filters.strategy:
-        found = found.filter(strategy=clean_name(filters.strategy, "strategy"))
-    if filters.symbol:
-        followed = (each.rules for each in Instrument.objects.filter(account=caller.account_id))
-        found = found.filter(symbol=find_symbol(filters.symbol, followed).symbol)
-    if filters.state:
-        found = found.filter(state=filters.state)
-    if filters.open:
-        found = found.filter(state__in=OPEN_STATES)
+    followed = Instrument.objects.filter(account=caller.account_id)
+    symbol = filters.symbol and find_symbol(filters.symbol, (e.rules for e in followed)).symbol
+    wanted = search.Filter(
+        account_ids=(caller.account_id,),
+        strategy=clean_name(filters.strategy, "strategy") if filters.strategy else "",
+        symbol=symbol or "",
+        states=(filters.state,) if filters.state else (),
+    )
+    find = search.open_ids if filters.open else search.newest_ids
+    found = Order.objects.filter(pk__in=find(wanted, filters.cursor, filters.limit + 1))
     return answer(reads.page(found, filters, partial(reads.show_orders, caller.account_name)))
 
 

@@ -1,0 +1,41 @@
+"""Exactly-once orders for trading bots, through MadaiOps."""
+
+from madaiops_client.clients import AsyncClient, Client
+from madaiops_client.errors import (
+    Conflict,
+    Invalid,
+    MadaiOpsError,
+    NotFound,
+    OutcomeUnknown,
+    OverLimit,
+    Paused,
+    Refused,
+    SecondInstance,
+    StillOpen,
+    Unauthorized,
+    Unreachable,
+)
+from madaiops_client.records import Account, Balance, Event, Fill, Order, Position
+
+__all__ = [
+    "Account",
+    "AsyncClient",
+    "Balance",
+    "Client",
+    "Conflict",
+    "Event",
+    "Fill",
+    "Invalid",
+    "MadaiOpsError",
+    "NotFound",
+    "Order",
+    "OutcomeUnknown",
+    "OverLimit",
+    "Paused",
+    "Position",
+    "Refused",
+    "SecondInstance",
+    "StillOpen",
+    "Unauthorized",
+    "Unreachable",
+]

@@ -1,0 +1,214 @@
+"""Everything that a client can do, as steps."""
+
+import math
+import os
+import time
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any, Literal
+
+from madaiops_client import records
+from madaiops_client.errors import Invalid, OutcomeUnknown, StillOpen, Unreachable
+from madaiops_client.lease import Lease
+from madaiops_client.records import Account, Balance, Event, Order, Position, read
+from madaiops_client.steps import REPLY_SECONDS, Sleep, Steps, call
+
+SEND_WITHIN = timedelta(seconds=60)
+LONG_POLL_SECONDS = 20
+Number = Decimal | str | int | float
+
+
+class Operations:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        strategy: str | None = None,
+        instance: str | None = None,
+        cancel_after_seconds: int | None = None,
+        retry_seconds: float = 30,
+    ) -> None:
+        """`url` and `token` default to MADAIOPS_URL and MADAIOPS_TOKEN.
+
+        Without a `strategy`, the client holds no lease and can only read and cancel. With
+        `cancel_after_seconds`, the strategy's orders are cancelled once the bot has been gone for
+        that long. `retry_seconds` is how long a call keeps trying to get an answer.
+        """
+        url = (url or os.environ.get("MADAIOPS_URL") or "http://127.0.0.1:8000").strip()
+        token = (token or os.environ.get("MADAIOPS_TOKEN", "")).strip()
+        if not url.startswith(("http://", "https://")):
+            raise ValueError(f"The url must start with http:// or https://, not {url[:20]!r}")
+        if not (token and token.isascii() and token.isprintable()):
+            raise ValueError("Give the token from `madaiops token add`, or set MADAIOPS_TOKEN")
+        self._http_options: dict[str, Any] = {
+            "base_url": url.rstrip("/").removesuffix("/api/v1") + "/api/v1",
+            "headers": {"Authorization": f"Bearer {token}"},
+        }
+        self.strategy, self._retry_seconds = strategy, retry_seconds
+        self._lease = Lease(strategy, instance, cancel_after_seconds) if strategy else None
+        self._account_name = ""
+
+    def _place(
+        self,
+        symbol: str,
+        side: records.Side,
+        quantity: Number,
+        price: Number | None = None,
+        *,
+        signal_time: datetime | str | None = None,
+        sequence: int = 0,
+        key: str | None = None,
+        type: records.OrderType | None = None,
+        stop_price: Number | None = None,
+        time_in_force: Literal["GTC", "IOC", "FOK", "DAY"] | None = None,
+        post_only: bool = False,
+        reduce_only: bool = False,
+        send_by: datetime | str | None = None,
+    ) -> Steps[Order]:
+        """Record a decision, or return the order that it has already made.
+
+        Name it by `signal_time` (with `sequence`) or by `key`, from values that a restarted bot
+        would arrive at again. Without a price or a `type`, it is a market order.
+        """
+        body = _json(
+            strategy=self.strategy,
+            instance=self._lease and self._lease.instance,
+            symbol=symbol,
+            side=side,
+            type=type or ("market" if price is None else "limit"),
+            quantity=quantity,
+            price=price,
+            stop_price=stop_price,
+            time_in_force=time_in_force,
+            post_only=post_only,
+            reduce_only=reduce_only,
+            signal_time=signal_time,
+            sequence=sequence,
+            # Fixed now, so that no retry can make an old signal look fresh.
+            send_by=send_by or datetime.now(UTC) + SEND_WITHIN,
+        )
+        return (yield from self._trade("/orders", body, key))
+
+    def _amend(
+        self,
+        order: Order | int,
+        *,
+        key: str,
+        quantity: Number | None = None,
+        price: Number | None = None,
+    ) -> Steps[Order]:
+        """`quantity` is the new total, fills included. A repeat of `key` changes nothing."""
+        body = _json(quantity=quantity, price=price)
+        return (yield from self._trade(f"{_path(order)}/amend", body, key))
+
+    def _cancel(self, order: Order | int) -> Steps[Order]:
+        """Ask for a cancel. The order can still fill until it is final."""
+        reply = yield from call("POST", f"{_path(order)}/cancel", self._retry_seconds, trades=True)
+        return read(Order, reply)
+
+    def _order(self, order: Order | int) -> Steps[Order]:
+        """The order as it is now."""
+        return read(Order, (yield from self._get(_path(order))))
+
+    def _orders(
+        self,
+        *,
+        open: bool = False,
+        symbol: str | None = None,
+        state: records.State | None = None,
+        limit: int = 1000,
+    ) -> Steps[list[Order]]:
+        """The strategy's orders, or without one the account's, newest first."""
+        filters = {"strategy": self.strategy, "open": open, "symbol": symbol, "state": state}
+        found: list[Order] = []
+        cursor = None
+        while True:
+            page = yield from self._get(
+                "/orders", **filters, cursor=cursor, limit=limit - len(found)
+            )
+            found += read(list[Order], page["items"])
+            if not (cursor := page["next"]) or len(found) >= limit:
+                return found
+
+    def _wait(self, order: Order | int, timeout: float = math.inf) -> Steps[Order]:
+        """The order once it is final, or if it was amended its last leg. Outlasts outages."""
+        give_up_at, pause = time.monotonic() + timeout, 0.01
+        while True:
+            reply = yield from call("GET", _path(order), give_up_at - time.monotonic())
+            seen: Order = read(Order, reply)
+            if seen.replaced_by:
+                order = seen.replaced_by
+            elif seen.is_final:
+                return seen
+            elif time.monotonic() >= give_up_at:
+                raise StillOpen(seen)
+            else:
+                yield Sleep(pause := min(pause * 1.5, 0.5))
+
+    def _account(self) -> Steps[Account]:
+        """Whether the token's account may trade, and how fresh its figures are."""
+        (account,) = read(list[Account], (yield from self._get("/accounts"))["items"])
+        self._account_name = account.name
+        return account
+
+    def _positions(self) -> Steps[list[Position]]:
+        """The strategy's positions, or without one those of every strategy."""
+        held = read(list[Position], (yield from self._of_account("positions")))
+        wanted = (self.strategy or "").strip().casefold()
+        return [each for each in held if wanted in ("", (each.strategy or "").casefold())]
+
+    def _balances(self) -> Steps[list[Balance]]:
+        """The account's balances, as the venue last gave them."""
+        return read(list[Balance], (yield from self._of_account("balances")))
+
+    def _cursor(self) -> Steps[str]:
+        """The present place in the event feed. Take it first, then read orders, then follow."""
+        return (yield from self._get("/events", after="now"))["next"]
+
+    def _next_events(self, after: str) -> Steps[tuple[list[Event], str]]:
+        query = {"after": after, "wait": LONG_POLL_SECONDS}
+        timeout = LONG_POLL_SECONDS + REPLY_SECONDS
+        page = yield from call("GET", "/events", math.inf, timeout=timeout, params=query)
+        return read(list[Event], page["items"]), page["next"]
+
+    def _start(self) -> Steps[None]:
+        if self._lease:
+            yield from self._lease.hold(self._retry_seconds)
+
+    def _stop(self) -> Steps[None]:
+        if self._lease:
+            yield from self._lease.release()
+
+    def _trade(self, path: str, body: dict[str, Any], key: str | None) -> Steps[Order]:
+        if not self.strategy:
+            raise Invalid("strategy: give the client one to trade", "invalid", "strategy")
+        if key is not None and not (key.strip() and key.isascii() and key.isprintable()):
+            raise Invalid("key: must be printable ASCII", "invalid", "key")
+        try:
+            yield from self._start()
+        except Unreachable as error:  # An earlier run of the bot may have made this decision.
+            raise OutcomeUnknown(str(error)) from None
+        headers = {"Idempotency-Key": key.strip()} if key else {}
+        sending = call("POST", path, self._retry_seconds, trades=True, json=body, headers=headers)
+        return read(Order, (yield from sending))
+
+    def _of_account(self, part: str) -> Steps[Any]:
+        name = self._account_name or (yield from self._account()).name
+        return (yield from self._get(f"/accounts/{name}/{part}"))["items"]
+
+    def _get(self, path: str, **query: Any) -> Steps[Any]:
+        return call("GET", path, self._retry_seconds, params=_json(**query))
+
+
+def _path(order: Order | int) -> str:
+    return f"/orders/{order.id if isinstance(order, Order) else int(order)}"
+
+
+def _json(**values: Any) -> dict[str, Any]:
+    """A float goes as the shortest text that means it, so 0.1 is 0.1."""
+    return {
+        name: str(value) if isinstance(value, Decimal | float | datetime) else value
+        for name, value in values.items()
+        if value is not None
+    }

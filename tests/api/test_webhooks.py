@@ -1,0 +1,103 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import urllib3
+
+from madaiops.bots.tradingview import ALERT_TEXT
+
+
+class Hook:
+    def __init__(self, bot):
+        self.bot = bot
+        self.path = bot.shell.cli("webhook", "add", "tv", "--account", bot.account).stdout.strip()
+        self.bar = datetime.now(UTC) - timedelta(hours=4)
+
+    def alert(self, action="buy", contracts="0.01", id="Long", ago=timedelta()):
+        """The text that the console offers, filled in as TradingView does it."""
+        values = {
+            **{"exchange": "BINANCE", "ticker": "BTCUSDT", "strategy.order.id": id},
+            **{"strategy.order.action": action, "strategy.order.contracts": contracts},
+            "time": f"{self.bar - ago:%Y-%m-%dT%H:%M:%SZ}",
+            "timenow": f"{datetime.now(UTC) - ago:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        text = ALERT_TEXT
+        for name, value in values.items():
+            text = text.replace("{{" + name + "}}", value)
+        return text
+
+    def send(self, body, method="POST"):
+        url, headers = self.bot.installation.url + self.path, {"Content-Type": "text/plain"}
+        return urllib3.request(method, url, body=body, headers=headers, retries=False, timeout=60)
+
+    def refused(self):
+        return self.bot.installation.sql(
+            "SELECT cause, body FROM bots_refusedsignal refused JOIN bots_webhook hook "
+            "ON hook.id = webhook_id JOIN orders_account account ON account.id = account_id "
+            "WHERE name = %s ORDER BY refused.id",
+            self.bot.account,
+        )
+
+
+@pytest.fixture
+def hook(new_bot):
+    return Hook(new_bot())
+
+
+def test_a_webhook_delivered_four_times_is_one_order(hook):
+    replies = [hook.send(hook.alert()) for _ in range(4)]
+    assert [reply.status for reply in replies] == [201, 200, 200, 200]
+    order = hook.bot.wait_for(replies[-1].json(), "FILLED")
+    assert (order["strategy"], order["symbol"], order["type"]) == ("tv", "BTC/USDT", "market")
+    assert len(hook.bot.ledger()["orders"]) == 1
+
+
+def test_an_entry_and_an_exit_on_one_bar_are_two_decisions_sent_in_order(hook):
+    hook.bot.wait_until_live().fault("throttle", seconds=1)
+    entry = hook.send(hook.alert("buy", id="Long")).json()
+    exit = hook.send(hook.alert("sell", id="Close entry(s) order Long")).json()
+    for order in (entry, exit):
+        hook.bot.wait_for(order, "FILLED")
+    assert [each["side"] for each in hook.bot.ledger()["orders"]] == ["buy", "sell"]
+
+
+def test_a_webhook_that_is_days_old_is_refused_visibly(hook):
+    reply = hook.send(body := hook.alert(ago=timedelta(days=3)))
+    assert (reply.status, reply.json()["error"]["code"]) == (422, "too_old")
+    (kept,) = hook.refused()
+    assert "too old: 3 days" in kept["cause"] and kept["body"] == body
+    assert hook.bot.get("/orders")["items"] == []
+
+
+def test_one_signal_with_other_terms_raises_an_alert(hook):
+    assert [hook.send(hook.alert(contracts=size)).status for size in ("0.01", "0.02")] == [201, 409]
+    (alert,) = hook.bot.alerts("signal_conflict")
+    assert "quantity was 0.01, not 0.02" in alert["message"]
+    assert (alert["severity"], alert["acknowledged_by"], alert["cleared_at"]) == (
+        "warning",
+        None,
+        None,
+    )
+
+
+def test_refused_signals_are_bounded_in_number_and_size(hook):
+    for number in range(105):
+        assert hook.send(b"%d \0\xff" % number + b"x" * 5000).status == 422
+    kept = hook.refused()
+    assert [int(each["body"].split()[0]) for each in kept] == list(range(5, 105))
+    assert {len(each["body"]) for each in kept} == {1000}
+
+
+def test_a_revoked_webhook_is_gone(hook):
+    assert hook.send(None, "GET").status == 405
+    hook.bot.shell.cli("webhook", "revoke", "TV", "--account", hook.bot.account)
+    assert hook.send(hook.alert()).status == 404
+    assert Hook(hook.bot).send(hook.alert()).status == 201
+
+
+def test_the_secret_stays_out_of_logs_and_tables(hook, installation):
+    secret = hook.path.removeprefix("/hooks/")
+    assert hook.send(json.dumps({secret: secret, "side": secret})).status == 422
+    assert hook.send("x" * 100_000).status == 413
+    stored = [installation.sql(f"SELECT * FROM {t}") for t in ("bots_webhook", "orders_auditentry")]
+    assert secret[:30] not in f"{stored}{hook.refused()}{installation.logs(10_000)}"

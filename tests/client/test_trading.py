@@ -1,0 +1,68 @@
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+from madaiops_client import (
+    Conflict,
+    Invalid,
+    NotFound,
+    OverLimit,
+    Paused,
+    SecondInstance,
+    StillOpen,
+)
+
+BAR = datetime(2027, 1, 4, 15, 30, tzinfo=UTC)
+
+
+def test_an_order_from_decision_to_position(connect, bot):
+    client = connect()
+    cursor = client.cursor()
+    order = client.place("BTC/USDT", "buy", 0.1, Decimal("4.9E+4"), signal_time=BAR)
+    assert (order.quantity, order.price, order.signal_time) == (Decimal("0.1"), 49000, BAR)
+    bot.fill(bot.wait_for({"id": order.id}, "WORKING"), "0.04")
+    with pytest.raises(StillOpen):
+        client.wait(order, timeout=0.05)
+    client.amend(order, price="50100", key="chase")
+    last = client.wait(order, timeout=60)
+    assert (last.state, last.replaces, last.executed_quantity) == (
+        "FILLED",
+        order.id,
+        Decimal("0.06"),
+    )
+    assert client.cancel(order).state == client.order(order.id).state == "CANCELED"
+    assert [each.id for each in client.orders()] == [last.id, order.id]
+    assert client.orders(open=True) == []
+    assert [each.quantity for each in client.positions()] == [Decimal("0.0999")]
+    assert connect(strategy="other").positions() == []
+    assert "USDT" in [each.asset for each in client.balances()]
+    fills = (event.fill for event in client.events(cursor) if event.fill)
+    assert [next(fills), next(fills)] == client.order(order).fills + last.fills
+
+
+def test_each_refusal_is_an_error_of_its_own(connect, bot):
+    client = connect()
+    client.place("BTC/USDT", "buy", "0.01", "49000", key="first")
+    with pytest.raises(Conflict):
+        client.place("BTC/USDT", "buy", "0.02", "49000", key="first")
+    with pytest.raises(OverLimit, match="collar_percent"):
+        client.place("BTC/USDT", "buy", "0.01", "60000", key="dear")
+    with pytest.raises(Invalid, match="no time zone"):
+        client.place("BTC/USDT", "buy", "0.01", signal_time=BAR.replace(tzinfo=None))
+    with pytest.raises(NotFound):
+        client.cancel(10**9)
+    bot.shell.cli("kill", bot.account)
+    with pytest.raises(Paused):
+        client.place("BTC/USDT", "buy", "0.01", key="late")
+
+
+def test_the_same_bot_twice_makes_one_order_and_an_alert_that_names_both(connect, bot):
+    first, second = connect(instance="tokyo"), connect(instance="paris")
+    order = first.place("BTC/USDT", "buy", "0.01", signal_time=BAR)
+    with pytest.raises(SecondInstance, match="tokyo"):
+        second.place("BTC/USDT", "buy", "0.01", signal_time=BAR)
+    (alert,) = bot.alerts("second_instance")
+    assert "tokyo" in alert["message"] and "paris" in alert["message"]
+    first.close()
+    assert second.wait(second.place("BTC/USDT", "buy", "0.01", signal_time=BAR)).id == order.id
+    assert len(bot.ledger()["orders"]) == 1

@@ -1,0 +1,50 @@
+from tests.support.bots import MARKET
+from tests.support.waiting import wait_until
+
+
+def test_kill_works_without_the_web_server_and_tallies(bot, installation):
+    orders = [bot.working() for _ in range(3)]
+    bot.fault("fill_before_cancel", on="cancel")
+    installation.freeze("web")
+    try:
+        done = bot.shell.cli("kill", bot.account)
+    finally:
+        installation.thaw("web")
+    assert "2 confirmed, 1 filled meanwhile, 0 pending, 0 unreachable" in done.stdout
+    assert sorted(bot.order(each)["state"] for each in orders) == ["CANCELED", "CANCELED", "FILLED"]
+
+
+def test_killing_a_strategy_leaves_the_others(bot):
+    trend, grid = bot.working(), bot.working(strategy="grid")
+    assert (
+        "1 confirmed"
+        in bot.shell.cli("kill", "--account", bot.account, "--strategy", "grid").stdout
+    )
+    assert [bot.order(each)["state"] for each in (trend, grid)] == ["WORKING", "CANCELED"]
+    assert [bot.post(bot.decision(strategy=s)).status for s in ("trend", "grid")] == [201, 423]
+
+
+def test_kill_fails_while_the_venue_has_not_confirmed(bot):
+    order = bot.working()
+    bot.fault("error_before", on="cancel", times="always")
+    bot.cancel(order)
+    attempts = "SELECT 1 FROM orders_order WHERE id = %s AND cancel_attempts > 1"
+    wait_until(lambda: bot.installation.sql(attempts, order["id"]))
+    done = bot.shell.cli("kill", bot.account, "--wait", 0, check=False)
+    assert "0 confirmed, 0 filled meanwhile, 0 pending, 1 unreachable" in done.stdout
+    assert (done.returncode, "can still fill" in done.stderr) == (1, True)
+    bot.venue.reset_faults(bot.key)
+    bot.wait_for(order, "CANCELED")
+
+
+def test_verify_finds_a_row_that_differs_from_its_log(bot, installation):
+    order = bot.wait_for(bot.place(**MARKET), "FILLED")
+    assert bot.shell.cli("verify").stdout.startswith("No differences")
+    tamper = "UPDATE orders_order SET attempts = attempts + %s WHERE id = %s"
+    installation.sql(tamper, 1, order["id"])
+    try:
+        done = installation.cli("verify", check=False)
+    finally:
+        installation.sql(tamper, -1, order["id"])
+    assert done.returncode == 1
+    assert done.stdout == f"order {order['id']}: attempts is 2, but its log says 1\n"
