@@ -41,7 +41,14 @@ _EXPIRY_REASONS = {
 }
 _PERPETUAL = re.compile(r"(.+)(USDT|USDC|USD1|BTC)")
 # A stream event's letters, under the names that REST uses.
-_SHARED = {"s": "symbol", "S": "side", "f": "timeInForce", "p": "price", "R": "reduceOnly"}
+_SHARED = {
+    "s": "symbol",
+    "cp": "closePosition",
+    "S": "side",
+    "f": "timeInForce",
+    "p": "price",
+    "R": "reduceOnly",
+}
 _ORDER_FIELDS = _SHARED | {
     "i": "orderId",
     "c": "clientOrderId",
@@ -239,7 +246,7 @@ def _terms(rules: Rules, row: Any, quantity: Decimal, trigger: Decimal | None) -
         stop_price=trigger,
         time_in_force=TIMES_IN_FORCE.get(row["timeInForce"], TimeInForce.GTC) if price else None,
         post_only=row["timeInForce"] == "GTX",
-        reduce_only=row["reduceOnly"] is True,
+        reduce_only=row["reduceOnly"] is True or row.get("closePosition") is True,
     )
 
 
