@@ -3,6 +3,8 @@
 ccxt only knows the addresses and signs. Its retries, rounding, limiter and errors are not used.
 """
 
+import re
+import textwrap
 import threading
 import time
 from abc import abstractmethod
@@ -31,6 +33,7 @@ READ_TIMEOUT_SECONDS = 4
 MAX_RETRY_AFTER_SECONDS = 3 * 24 * 3600
 # How long to stay away when the venue does not say.
 DEFAULT_WAIT_SECONDS = {Sign.TOO_MANY_ORDERS: 1, Sign.TOO_MANY_REQUESTS: 5, Sign.BANNED: 120}
+_PEM = re.compile(r"(-----BEGIN [A-Z ]+-----)(.+)(-----END [A-Z ]+-----)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +73,9 @@ class RestVenue(Venue):
         self._origin = connection.base_url.rstrip("/") or (
             self.testnet_origin if connection.testnet else self.origin
         )
-        self._signer = self.signer_class({"apiKey": connection.key, "secret": connection.secret})
+        self._signer = self.signer_class(
+            {"apiKey": connection.key, "secret": _tidy(connection.secret)}
+        )
         self.budget_scope = f"{self.contract.name}:{urlsplit(self._origin).netloc}"
         limits = connection.rate_limits or self.contract.rate_limits
         self._budget = Budget(redis, self.budget_scope, connection.key, limits)
@@ -277,6 +282,14 @@ class RestVenue(Venue):
         with suppress(Malformed), understanding("The reply"):
             body = decode(body)
         return {"status": reply.status, "body": evidence(body)}
+
+
+def _tidy(secret: str) -> str:
+    """A private key in its usual layout, however it was pasted: ccxt tells its kind by length."""
+    if not (pem := _PEM.search(secret)):
+        return secret
+    body = "".join(pem[2].replace("\\n", "").split())
+    return "\n".join([pem[1], *textwrap.wrap(body, 64), pem[3]])
 
 
 def _retry_after(reply: Reply) -> float:

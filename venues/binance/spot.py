@@ -262,7 +262,7 @@ class BinanceSpot(Binance):
         """The WebSocket API signs its parameters sorted by name, and not percent-encoded."""
         params = {"apiKey": self._connection.key, "timestamp": to_ms(self.now())}
         payload = "&".join(f"{name}={value}" for name, value in params.items())
-        secret, signer = self._connection.secret, self._signer
+        secret, signer = self._signer.secret, self._signer
         if "PRIVATE KEY" not in secret:
             signature = signer.hmac(payload.encode(), secret.encode(), hashlib.sha256)
         elif len(secret) > 120:  # As ccxt tells the two kinds apart for REST.
