@@ -1,5 +1,9 @@
 """Stopping, which needs no approval. `reconciliation.resuming` is the only way back."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from orders import audit
 from orders.audit import Actor
 from orders.journal import open_journal
@@ -8,6 +12,7 @@ from orders.rules.terms import clean_name
 from orders.signals import announce
 
 LONGEST_REASON = 500
+DOUBLE_CLICK = timedelta(seconds=3)
 
 
 def pause(
@@ -26,9 +31,12 @@ def pause(
 def pause_locked(
     account: Account, actor: Actor, reason: str, strategy: str = "", everything: bool = False
 ) -> None:
-    """For a caller that holds the account's lock. A repeat by the same actor changes nothing."""
+    """For a caller that holds the account's lock."""
     same = {"account": account, "strategy": strategy, "actor": actor.name, "everything": everything}
-    if not Pause.objects.filter(lifted_at=None, by_person=actor.is_person, **same).exists():
+    standing = Pause.objects.filter(lifted_at=None, by_person=actor.is_person, **same)
+    if actor.is_person:  # Pausing again means "not yet", and must outdate a request to resume.
+        standing = standing.filter(reason=reason, created_at__gt=timezone.now() - DOUBLE_CLICK)
+    if not standing.exists():
         Pause.objects.create(by_person=actor.is_person, reason=reason, **same)
         audit.record(actor, "paused", account, strategy, reason=reason, everything=everything)
         announce(account.pk, "status")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.utils import timezone
+
 from orders import amends, gate, rows
 from orders.booking import Booking
 from orders.errors import OverLimit, Paused
@@ -93,6 +95,9 @@ def perform(venue: Venue, request: Request) -> Outcome:
     try:
         if request.signed_at is None:
             return venue.cancel(request.ref)
+        age = timezone.now() + venue.clock_offset - request.signed_at
+        if age > REQUEST_LIFETIME and not venue.contract.requests_expire:
+            return Outcome(Result.NOT_EXECUTED, "The worker was held up past the deadline.")
         return venue.place(request.ref, request.signed_at)
     except Exception as error:
         logger.exception("The adapter failed", extra={"order_id": request.order_id})

@@ -7,9 +7,10 @@ from orders.models import Account, Order
 from orders.rules.terms import look_alike
 from reconciliation import books
 from reconciliation.alert_kinds import AlertKind
-from reconciliation.memory import Memory
+from reconciliation.memory import Memory, Snapshot
 from reconciliation.models import Finding, Watch
 from reconciliation.reading import Reader
+from reconciliation.rules.resend import provable_from
 from venues.interface import REQUEST_LIFETIME, Venue
 from venues.types import ZERO, Holdings, Report, Side
 
@@ -37,18 +38,22 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
     adopted_difference = account.findings.filter(
         kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, found_at__gte=order.attempted_at
     )
-    if (
-        books.to_compare_with(account, [snapshot]).difference(snapshot)
-        or adopted_difference.exists()
-    ):
+    # On a busy account a fresh snapshot is often a fill ahead, but passes match theirs in the end.
+    memory = Memory.model_validate(Watch.objects.get(account=account).memory)
+    since = provable_from(account.contract, order.progress)
+    matched = bool(since and memory.matched_until and memory.matched_until > since)
+    if adopted_difference.exists() or not (matched or _agrees(account, snapshot)):
         return "But the balances have changed in a way that nothing explains."
-    if _seems_to_lock_funds(account, order, holdings):
+    if _seems_to_lock_funds(account, order, holdings, memory):
         return "But funds are locked as if it were open."
     return ""
 
 
 def balances_agree(account: Account, venue: Venue) -> bool:
-    _, snapshot = books.take_snapshot(venue)
+    return _agrees(account, books.take_snapshot(venue)[1])
+
+
+def _agrees(account: Account, snapshot: Snapshot) -> bool:
     return not books.to_compare_with(account, [snapshot]).difference(snapshot)
 
 
@@ -66,13 +71,14 @@ def _sent_at(order: Order) -> datetime:
     return signed_at - CLOCK_MARGIN
 
 
-def _seems_to_lock_funds(account: Account, order: Order, holdings: Holdings) -> bool:
+def _seems_to_lock_funds(
+    account: Account, order: Order, holdings: Holdings, memory: Memory
+) -> bool:
     price = order.price or order.stop_price
     if not (account.contract.locks_funds and price):
         return False
     instruments = {each.symbol: each for each in account.instruments.all()}
     asset = books.lock_of(instruments[order.symbol], order.side)
-    usual = Memory.model_validate(Watch.objects.get(account=account).memory).usual_spare_locks
     spare = books.spare_locks(account, instruments, holdings).get(asset, ZERO)
     needs = order.quantity * (price if order.side == Side.BUY else 1)
-    return spare - usual.get(asset, ZERO) >= needs * MOST_OF_IT
+    return spare - memory.usual_spare_locks.get(asset, ZERO) >= needs * MOST_OF_IT

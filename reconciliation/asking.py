@@ -40,7 +40,7 @@ def ask(account_id: int) -> None:
 
 def claim(account_id: int) -> list[Order]:
     with open_journal(account_id) as journal:
-        due = "ask_at <= %s AND ask_at IS NOT NULL ORDER BY ask_at LIMIT %s"
+        due = "ask_at <= %s AND ask_at IS NOT NULL ORDER BY ask_at, id LIMIT %s"
         orders = journal.orders(due, journal.now, BATCH)
         for order in orders:
             if order.attempt_open and not order.in_doubt:
@@ -72,6 +72,8 @@ class Asker:
     def _ask(self, order: Order) -> None:
         if not order.venue_order_id and self.contract.duplicate_rule == DuplicateRule.NO_CLIENT_ID:
             return self._match_by_terms(order)
+        if not (order.price_complete or order.in_doubt or order.state == State.CANCEL_REQUESTED):
+            return self._fetch_fills(order)
         asked_at = self.venue.now()
         provable = resend.provable_from(self.contract, order.progress)
         if provable and asked_at > provable:
@@ -84,6 +86,12 @@ class Asker:
         if order.venue_order_id:
             return self._denied(order, asked_at)
         return self._not_found(order, asked_at)
+
+    def _fetch_fills(self, asked: Order) -> None:
+        fills = self.venue.order_fills(asked.symbol, asked.venue_order_id)
+        with open_journal(self.account.pk) as journal:
+            Booking(journal, Source.REST).fills(fills)
+            self._plan(journal, journal.order(asked.pk))
 
     def _found(self, asked: Order, report: Report, how: str) -> None:
         fills = []

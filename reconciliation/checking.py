@@ -50,13 +50,14 @@ class Check:
         """VenueError if the account as a whole could not be checked."""
         symbols, memory = self.symbols, self.memory
         holdings, snapshot = self._guard()
+        symbols.retry()
         comparison = Comparison(self.account, [*memory.unexplained, snapshot])
         memory.unexplained = comparison.snapshots
-        if full:
-            symbols.histories(symbols.unread_since(self.now))
-        elif comparison.snapshots and not comparison.is_just_busy:
+        if comparison.snapshots and (full or not comparison.is_just_busy):
             symbols.fills(symbols.holding(comparison.differing), memory.matched_until)
         self._check_open_orders(holdings, full)
+        if full:
+            symbols.histories(symbols.unread_since(self.now))
         comparison.again()
         if comparison.snapshots:
             self._pursue(comparison)
@@ -64,7 +65,6 @@ class Check:
             memory.matched_until = comparison.matched.venue_time
             self._absorb_rounding(comparison)
         self.settling = comparison.differing
-        symbols.retry()
         self._chores(full)
 
     def _guard(self) -> tuple[Holdings, Snapshot]:

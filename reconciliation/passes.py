@@ -27,8 +27,9 @@ from venues.types import ZERO, Holdings, plain
 LEASE = timedelta(seconds=8)
 SHORTEST_INTERVAL = timedelta(seconds=1)
 LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
-# Passes keep to this share of a venue's allowance. With the burst, that is 40% of any minute.
-SHARE = 0.36
+# Passes keep to this share of a venue's allowance. With the burst and one pass's room, that is
+# 40% of any minute.
+SHARE = 0.31
 BURST = timedelta(seconds=6)
 CHECK_STAMP_STEP = timedelta(seconds=2)
 KEPT_PASSES = 1000
@@ -161,12 +162,14 @@ class _Run:
             self._stamp_checked(check)
             failing = [n for n in symbols.problems if symbols.instruments[n].rules.trading]
             problem = "; ".join(f"{name}: {symbols.problems[name]}" for name in failing[:3])
-            if self.full:  # A failing symbol is retried by itself, and keeps the pass incomplete.
+            # A failing symbol is retried by itself, and keeps the account from being confirmed.
+            if self.full and not symbols.put_off:
                 changes["verified_at"] = start
-            if not (failing or symbols.put_off):
-                changes["reconciled_at"] = start
-                if not (check.settling or check.reader.unplaced_fills):
-                    changes["clean_at"] = start
+            behind = [symbols.checked_at(name) for name in (*failing, *symbols.put_off)]
+            if not behind or self.watch.reconciled_at:
+                changes["reconciled_at"] = min(behind, default=start)
+            if not (behind or check.settling or check.reader.unplaced_fills):
+                changes["clean_at"] = start
         now = timezone.now()
         asked = Watch.objects.filter(pk=self.account.pk, next_pass_at__gt=self.watch.next_pass_at)
         if asked_again := asked.exists():

@@ -44,6 +44,7 @@ _OPEN = f"""
     SELECT symbol, venue_order_id, id, created_at FROM orders_order
     WHERE account_id = %s AND {IS_OPEN} AND venue_order_id <> '' AND symbol = ANY(%s)
         AND ask_at IS NULL AND updated_at <= %s
+    ORDER BY id
 """
 
 

@@ -50,11 +50,13 @@ class Status:
 
     @property
     def feed(self) -> Feed:
+        # A symbol that failed in the full pass is not verified until it has been checked too.
+        verified_at, reconciled_at = self.watch.verified_at, self.watch.reconciled_at
         return feed(
             unconfirmed_for=self.unconfirmed_for,
             freshness=FRESHNESS,
             stream_is_down=self.stream_down_since is not None,
-            verified_at=self.watch.verified_at,
+            verified_at=verified_at and reconciled_at and min(verified_at, reconciled_at),
             in_question_since=self.in_question_since,
         )
 

@@ -1,5 +1,6 @@
 """One pass's checks of single symbols. One that fails waits its turn and holds up no other."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
@@ -13,8 +14,10 @@ from reconciliation.rules.balances import SETTLING
 from venues.interface import Throttled, VenueError
 
 HISTORY_OVERLAP = timedelta(seconds=60)  # The venue's lists may lag this much.
-MOST_HISTORIES = 8  # In one pass, so that a long catch-up does not blind the guard.
-MOST_FILL_LISTS = 20
+# A pass stops reading lists once it has spent this much of the venue's allowance, so that a long
+# catch-up does not blind the guard. It always reads a few, so that the catch-up gets on.
+ROOM_SECONDS = 2.0
+FEWEST_LISTS = 2
 RETRY = timedelta(seconds=3)
 
 
@@ -30,7 +33,8 @@ class Symbols:
         names = {each.pk: each.symbol for each in found}
         self.cursors = {names[cursor.pk]: cursor for cursor in cursors}
         self.put_off: set[str] = set()  # They needed a check that this pass had no room for.
-        self._histories_left = MOST_HISTORIES
+        self._room_ends_at = reader.venue.allowance_spent_seconds + ROOM_SECONDS
+        self._lists_read: Counter[str] = Counter()
 
     @property
     def problems(self) -> dict[str, str]:
@@ -56,7 +60,7 @@ class Symbols:
         return sorted(unread, key=lambda name: cursors[name].history_read_at)
 
     def open_orders(self, symbols: Iterable[str], *, confirm: bool = False) -> None:
-        names = self._healthy(symbols)
+        names = [name for name in self._healthy(symbols) if name not in self.put_off]
         if len(names) > 1:
             try:
                 self.keep_lease()
@@ -71,20 +75,19 @@ class Symbols:
 
     def fills(self, symbols: Iterable[str], matched_until: datetime | None) -> None:
         """Fills up to the last match of the balances are booked, or it would not have matched."""
-        names = self._healthy(symbols)
-        self.put_off.update(names[MOST_FILL_LISTS:])
-        for name in names[:MOST_FILL_LISTS]:
+        for name in sorted(self._healthy(symbols), key=self.checked_at):
             since = self.cursors[name].history_until - HISTORY_OVERLAP
             since = max(since, matched_until - SETTLING) if matched_until else since
-            if self.reader.venue.now() - since > LONGEST_LIST:
-                self.histories([name])
+            if not self._has_room("fills"):
+                self.put_off.add(name)
+            elif self.reader.venue.now() - since > LONGEST_LIST:
+                self._check(name, self._read_history)
             else:
                 self._check(name, self.reader.fills, since)
 
     def histories(self, symbols: Iterable[str]) -> None:
         for name in self._healthy(symbols):
-            if self._histories_left and self.cursors[name].history_read_at < self.started_at:
-                self._histories_left -= 1
+            if self.cursors[name].history_read_at < self.started_at and self._has_room("history"):
                 self._check(name, self._read_history)
 
     def retry(self) -> None:
@@ -93,9 +96,18 @@ class Symbols:
             for name, cursor in self.cursors.items()
             if cursor.retry_at and cursor.retry_at <= self.started_at
         ]
-        for _, name in sorted(due)[:MOST_HISTORIES]:
-            if self._check(name, self._read_everything):
+        for _, name in sorted(due):
+            if self._has_room("retry") and self._check(name, self._read_everything):
                 self._save(name, problem="", retry_at=None)
+
+    def checked_at(self, name: str) -> datetime:
+        """As of the passes before this one."""
+        return self.instruments[name].checked_at or self.reader.account.created_at
+
+    def _has_room(self, kind: str) -> bool:
+        self._lists_read[kind] += 1
+        spent = self.reader.venue.allowance_spent_seconds
+        return self._lists_read[kind] <= FEWEST_LISTS or spent < self._room_ends_at
 
     def _healthy(self, symbols: Iterable[str]) -> list[str]:
         return [name for name in symbols if not self.cursors[name].problem]
@@ -126,8 +138,9 @@ class Symbols:
         except Throttled:
             raise
         except VenueError as error:
-            # A delisted symbol may fail for ever, and must not eat the budget.
-            wait = RETRY if self.instruments[name].rules.trading else 100 * RETRY
+            wait = RETRY if self.cursors[name].problem else timedelta()
+            if not self.instruments[name].rules.trading:
+                wait = 100 * RETRY  # It may fail for ever, and must not eat the budget.
             self._save(name, problem=str(error) or "No answer", retry_at=timezone.now() + wait)
             return False
         return True

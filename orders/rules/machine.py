@@ -235,6 +235,8 @@ def _report(step: Step) -> None:
 
     if time and not older:
         order.reported_at = time
+    elif not time and not closed and order.state in CLOSED_STATES:
+        order.reported_at = None  # With no time for its end, no report can be called later.
     if before == (order.state, order.executed_quantity, order.venue_order_id, order.doubt_reason):
         step.ignore()
     return None
@@ -268,6 +270,9 @@ def _fill(step: Step) -> None:
     _found_at_venue(step)
     order.booked_quantity += quantity
     order.booked_value += quantity * Decimal(step.event.data["price"])
+    # A report from before this fill is late, even if no report has told of the fill.
+    if order.reported_at and (time := step.event.venue_time):
+        order.reported_at = max(order.reported_at, time)
     if order.booked_quantity <= order.executed_quantity:
         return
     _raise_executed(step, order.booked_quantity)

@@ -22,7 +22,7 @@ class Watch(models.Model):
     next_pass_at = models.DateTimeField(default=timezone.now)
     full_pass_asked_at = models.DateTimeField(default=timezone.now)
     # When the last such pass began: what it saw is at least that recent.
-    reconciled_at = models.DateTimeField(null=True)  # Complete.
+    reconciled_at = models.DateTimeField(null=True)  # Complete: every symbol checked since.
     verified_at = models.DateTimeField(null=True)  # Complete and full.
     clean_at = models.DateTimeField(null=True)  # Complete, with no difference left open.
     interval_seconds = models.FloatField(default=1)

@@ -19,7 +19,17 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
-from orders import accounts, amends, cancels, connections, intake, limit_settings, sending, verify
+from orders import (
+    accounts,
+    amends,
+    cancels,
+    connections,
+    intake,
+    limit_settings,
+    rows,
+    sending,
+    verify,
+)
 from orders.audit import Actor
 from orders.models import Account, Order
 from orders.wakeups import Job
@@ -133,7 +143,7 @@ class World:
 
     @property
     def account(self):
-        return Account.objects.get(pk=self.account_id)
+        return rows.load(Account, "id = %s", self.account_id)[0]
 
     @property
     def adapter(self):

@@ -1,0 +1,66 @@
+"""However one order's reports are shuffled and repeated, it ends the same."""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orders.rules import machine
+from orders.rules.events import Event, Kind, Progress, Source
+
+START = datetime(2027, 1, 5, tzinfo=UTC)
+
+
+@st.composite
+def lives(draw):
+    """An order's quantity, its true reports, and a disorderly delivery of them."""
+    sizes = draw(st.lists(st.integers(1, 5), max_size=4))
+    ending = draw(
+        st.sampled_from(["open", "canceled", "expired", "filled" if sizes else "rejected"])
+    )
+    quantity = sum(sizes) + (ending != "filled")
+    steps = [("open", 0, 0)]
+    for size in sizes:
+        executed = steps[-1][1] + size
+        steps.append(("filled" if executed == quantity else "open", executed, size))
+    if ending not in ("open", "filled"):
+        steps.append((ending, sum(sizes), 0))
+    time, reports = START, []
+    for number, step in enumerate(steps):
+        time += timedelta(milliseconds=draw(st.integers(0, 1)))  # Timestamps tie.
+        reports.append((number, time, *step))
+    repeats = draw(st.lists(st.sampled_from(reports), max_size=6))
+    # A fill can also come alone, from the list of trades.
+    alone = [(*report[:2], None, *report[3:]) for report in reports if draw(st.booleans())]
+    return quantity, reports, draw(st.permutations(reports + repeats + alone))
+
+
+def replay(quantity, reports, source, cancel_after):
+    order, booked, oddities = Progress(attempt_open=True), set(), []
+    for index, (number, time, status, executed, size) in enumerate(reports):
+        named = {"venue_order_id": "1"}
+        events = [Event(Kind.CANCEL_ASKED, Source.CALLER)] * (index == cancel_after)
+        if status:
+            told = {**named, "status": status, "executed": executed}
+            events.append(Event(Kind.REPORT, source, told, time))
+        if size and number not in booked:
+            booked.add(number)
+            events.append(
+                Event(Kind.FILL, source, {**named, "quantity": size, "price": number}, time)
+            )
+        for event in events:
+            oddities += machine.apply(order, Decimal(quantity), event, START).oddities
+    return order.state, order.executed_quantity, order.booked_quantity, order.booked_value, oddities
+
+
+@settings(max_examples=1000, deadline=None, derandomize=True)
+@given(lives(), st.sampled_from([Source.REST, Source.STREAM]), st.sampled_from([None, 0, 1, 2]))
+def test_any_order_and_repetition_gives_the_same_end_and_no_alarm(life, source, cancel_after):
+    quantity, in_order, shuffled = life
+    cancel_after = cancel_after and min(cancel_after, len(in_order) - 1)
+
+    expected = replay(quantity, in_order, source, cancel_after)
+
+    assert replay(quantity, shuffled, source, cancel_after) == expected
+    assert (expected[1], expected[4]) == (in_order[-1][3], [])

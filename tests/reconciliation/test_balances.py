@@ -1,0 +1,124 @@
+from decimal import Decimal
+
+import pytest
+
+from reconciliation.models import Pass
+
+
+def test_what_is_there_at_first_is_the_opening_state(make_world):
+    def trade_by_hand(world):
+        world.venue.trade("BTC/USDT", "buy", "1")
+        resting = world.venue.trade("BTC/USDT", "buy", "1", "49000")
+        world.venue.fill(resting["client_order_id"], "0.25")
+        world.jump(1)
+
+    world = make_world(before=trade_by_hand)
+    world.run(5)
+    (adopted,) = world.account.orders.all()
+    world.venue.fill(adopted.client_order_id)
+    world.run(15)
+
+    adopted.refresh_from_db()
+    assert (adopted.origin, adopted.state, adopted.booked_quantity) == ("opening", "FILLED", 1)
+    assert world.balances() == world.venue_balances() and world.is_calm
+
+
+@pytest.mark.parametrize(
+    ("side", "fee_asset", "held"),
+    [("buy", "BTC", "0.999"), ("sell", "USDT", "-1"), ("buy", "BNB", "1")],
+)
+def test_a_fee_in_any_asset_is_no_break(make_world, side, fee_asset, held):
+    fees = {"fee_asset": fee_asset} if fee_asset == "BNB" else {}
+    world = make_world(balances={"USDT": "100000", "BTC": "1", "BNB": "10"}, **fees)
+
+    order = world.filled(side, "1")
+    world.run(15)
+
+    assert order.fills.get().fee_asset == fee_asset
+    assert (order.executed_quantity, world.position()) == (1, Decimal(held))
+    assert world.balances() == world.venue_balances() and world.is_calm
+
+
+@pytest.mark.parametrize("asset", ["USDT", "BTC"])
+def test_missing_money_pauses_within_five_seconds_and_only_once(world, asset):
+    world.working("buy", "0.1", "49000")
+    before = world.balances()[asset]
+
+    world.venue.withdraw(asset, "5", record=False)
+    assert world.run_until(lambda: world.status.paused) < 5
+    world.run(70)
+
+    (found,) = world.breaks
+    assert (Decimal(found.ours[asset]), Decimal(found.theirs[asset])) == (before, before - 5)
+    assert found.summary == f"The venue shows 5 {asset} less than our books."
+    assert [each.kind for each in world.alerts] == ["balance_mismatch"]
+    assert world.balances() == world.venue_balances()
+
+
+def test_missing_money_is_found_on_an_account_that_never_stops_trading(world):
+    world.venue.fault("mute")
+    world.venue.lag(0.7, on="holdings")
+
+    for step in range(60):
+        if step == 30:
+            assert world.breaks == []
+            world.venue.withdraw("USDT", "5000", record=False)
+        world.place("buy" if step % 3 else "sell", "0.01")
+        world.run(0.2)
+        if world.status.paused:
+            break
+
+    (found,) = world.breaks
+    assert found.summary == "The venue shows 5000 USDT less than our books."
+
+
+def test_a_trade_on_a_symbol_that_is_not_followed_shows_in_the_balances(world):
+    world.venue.trade("SOL/USDT", "buy", "10")
+
+    assert world.run_until(lambda: world.status.paused) < 5
+
+    (found,) = world.breaks
+    assert set(found.theirs) == {"SOL", "USDT"}
+
+
+@pytest.mark.parametrize("move", ["deposit", "withdraw"])
+def test_a_transfer_in_the_venues_records_is_explained(world, move):
+    world.run(2)
+    getattr(world.venue, move)("USDT", "500")
+
+    world.run(70)
+
+    assert [each.cause for each in world.findings("explained")] == ["transfer"]
+    assert world.balances() == world.venue_balances() and world.is_calm
+
+
+def test_a_record_that_comes_after_the_break_does_not_raise_a_second(world):
+    world.venue.lag(30, on="activities")
+    world.venue.deposit("USDT", "500")
+
+    world.run(200)
+
+    assert len(world.breaks) == 1
+    assert [each.cause for each in world.findings("explained")] == ["transfer", "late_record"]
+    assert world.balances() == world.venue_balances()
+
+
+def test_balances_that_trail_our_fills_are_explained(world):
+    world.venue.lag(25, on="holdings")
+
+    for _ in range(10):
+        world.filled("buy", "0.01")
+        world.run(4)
+
+    assert world.is_calm
+
+
+def test_a_reply_without_the_balances_is_could_not_check_and_never_empty(world):
+    before = world.balances()
+    world.venue.fault("omit", fields="balances", for_seconds=20)
+
+    world.run(15)
+
+    assert Pass.objects.latest("pk").result == "could_not_check"
+    assert {each.asset: each.theirs for each in world.account.balances.all()} == before
+    assert world.is_calm

@@ -1,0 +1,77 @@
+"""Bugs to plant, each as a list of patches. The simulation must catch every one."""
+
+from dataclasses import replace
+from unittest import mock
+
+from orders import amends, sending
+from orders.booking import Booking
+from orders.rules import machine
+from orders.rules.events import Kind, Source
+from reconciliation import absence
+from reconciliation.rules import resend
+from reconciliation.status import Status
+from venues.types import Result
+
+
+def resend_on_unknown():
+    record = sending._record_failure
+
+    def hopeful(journal, order, request, outcome):
+        if outcome.result == Result.UNKNOWN:
+            outcome = replace(outcome, result=Result.NOT_EXECUTED)
+        record(journal, order, request, outcome)
+
+    return [mock.patch.object(sending, "_record_failure", hopeful)]
+
+
+def not_found_believed_at_once():
+    return [
+        mock.patch.object(resend, "after_not_found", return_value=resend.Next.PROVE_ABSENT),
+        mock.patch.object(absence, "obstacle", return_value=""),
+    ]
+
+
+def no_snapshot_after_a_reconnect():
+    only_starts = property(lambda status: status.account.started_at)
+    return [mock.patch.object(Status, "in_question_since", only_starts)]
+
+
+def fill_booked_twice():
+    book = Booking._fill
+
+    def once_per_source(booking, order, fill):
+        suffix = "-stream" if booking.source == Source.STREAM else ""
+        book(booking, order, replace(fill, trade_id=fill.trade_id + suffix))
+
+    return [mock.patch.object(Booking, "_fill", once_per_source)]
+
+
+def late_report_moves_the_state():
+    def last_word_wins(step):
+        machine._report(step)
+        if step.event.data["status"] == "open" and step.order.state != "CANCEL_REQUESTED":
+            step.order.state = (
+                "WORKING" if step.event.data["executed"] == "0" else "PARTIALLY_FILLED"
+            )
+
+    return [mock.patch.dict(machine._HANDLERS, {Kind.REPORT: last_word_wins})]
+
+
+def amend_ignores_a_racing_fill():
+    count = amends._executed_by_earlier_legs
+
+    def as_when_asked(journal, leg):
+        asked = leg.log.filter(kind=Kind.AMEND_ASKED).last() if leg.amending else leg
+        return count(journal, leg) - (leg.executed_quantity - asked.executed_quantity)
+
+    return [mock.patch.object(amends, "_executed_by_earlier_legs", as_when_asked)]
+
+
+BUGS = [
+    resend_on_unknown,
+    not_found_believed_at_once,
+    no_snapshot_after_a_reconnect,
+    fill_booked_twice,
+    late_report_moves_the_state,
+    amend_ignores_a_racing_fill,
+]

@@ -1,0 +1,161 @@
+"""The promises, checked against the venue's own ledger. Each failure is an AssertionError."""
+
+from collections import Counter, defaultdict
+from decimal import Decimal
+
+from orders import rows, verify
+from orders.models import Amend, Fill, LogEntry, Order
+from venues.types import Status
+
+RANKS = {"PENDING_NEW": 0, "WORKING": 1, "PARTIALLY_FILLED": 2, "CANCEL_REQUESTED": 3, "FILLED": 5}
+CLOSED_RANK = 4
+
+
+class Promises:
+    def __init__(self, world):
+        self.world, self.archive = world, world.simulator.exchange.archives[world.key]
+        self.contract = world.account.contract
+        self.by_hand = set()  # The venue's ids of orders that were planted as breaks.
+        self.orders = {}  # Our rows as last seen.
+        self._last_entry, self._progress = 0, {}
+        self._serials, self._placed = {}, Counter()
+
+    def after_a_step(self):
+        entries = rows.load(LogEntry, "id > %s ORDER BY id", self._last_entry)
+        if entries:
+            self._last_entry = entries[-1].pk
+            changed = rows.load(Order, "id = ANY(%s)", list({each.order_id for each in entries}))
+            self.orders.update({order.pk: order for order in changed})
+        self._one_order_per_decision()
+        for entry in entries:
+            self._never_goes_back(entry)
+            self._sent_only_when_allowed(entry)
+        for order in changed if entries else ():
+            self._shows_only_what_is_true(order)
+            self._amend_stays_within_its_total(order)
+
+    def theirs(self, order):
+        serial = self._serials.get((order.symbol, order.venue_order_id))
+        return None if serial is None else self.archive.orders[serial]
+
+    def unmatched(self, order):
+        """The venue's orders that could be this one, and that no row of ours has."""
+        taken = {(each.symbol, each.venue_order_id) for each in self.orders.values()}
+        found = [(key, self.archive.orders[serial]) for key, serial in self._serials.items()]
+        return [
+            key[1]
+            for key, each in found
+            if key not in taken and self._name(each.client_id, each.terms) == self._name_of(order)
+        ]
+
+    def _name(self, client_id, terms):
+        if self.contract.client_id_length:
+            return client_id
+        return (terms.symbol, terms.side, terms.quantity, terms.price)
+
+    def _name_of(self, order):
+        return self._name(order.client_order_id, order.terms)
+
+    def _one_order_per_decision(self):
+        for each in list(self.archive.orders.values())[len(self._serials) :]:
+            venue_id = self.world.simulator.dialect.order_id(each)
+            self._serials[each.terms.symbol, venue_id] = each.serial
+            if venue_id in self.by_hand:
+                continue
+            name = self._name(each.client_id, each.terms)
+            self._placed[name] += 1
+            ours = [o for o in self.orders.values() if o.is_ours and self._name_of(o) == name]
+            assert self._placed[name] <= len(ours), f"The venue has a second order for {name}"
+            possible = [order for order in ours if order.venue_order_id or not order.closed_here]
+            assert self._placed[name] <= len(possible), f"{ours[-1]} landed after we closed it"
+
+    def _never_goes_back(self, entry):
+        now = (RANKS.get(entry.state, CLOSED_RANK), entry.executed_quantity)
+        before = self._progress.get(entry.order_id, now)
+        assert now[0] >= before[0] and now[1] >= before[1], (
+            f"order {entry.order_id} went back to {entry.state} on a {entry.kind}"
+        )
+        assert entry.verdict != "illegal", f"order {entry.order_id} had an illegal {entry.kind}"
+        self._progress[entry.order_id] = now
+
+    def _sent_only_when_allowed(self, entry):
+        order = self.orders[entry.order_id]
+        if entry.kind != "attempted" or order.resend_ordered:
+            return
+        assert entry.recorded_at < order.send_by, f"{order} was sent after its send_by"
+        paused = "created_at < %s AND (lifted_at IS NULL OR lifted_at > %s)"
+        hit = rows.query(f"SELECT 1 FROM orders_pause WHERE {paused}", *[entry.recorded_at] * 2)
+        assert order.reduce_only or not hit, f"{order} was sent during a pause"
+
+    def _shows_only_what_is_true(self, order):
+        theirs = self.theirs(order)
+        if not order.venue_order_id:
+            assert order.closed_here or order.state in ("PENDING_NEW", "CANCEL_REQUESTED")
+            if order.closed_here and self.contract.client_id_length:
+                assert not self._placed[order.client_order_id], f"We closed {order}, which landed"
+            return
+        assert theirs, f"{order} has an id that the venue never gave"
+        assert order.booked_quantity <= order.executed_quantity <= theirs.executed, (
+            f"{order} shows {order.executed_quantity} executed, the venue {theirs.executed}"
+        )
+        if order.is_closed:
+            assert theirs.status != Status.OPEN, f"{order} is {order.state}, but it is open"
+
+    def _amend_stays_within_its_total(self, order):
+        if not order.replaces_id or order.attempts:
+            return
+        total, leg = order.quantity, order
+        while leg.replaces_id:
+            leg = self.orders[leg.replaces_id]
+            total += theirs.executed if (theirs := self.theirs(leg)) else 0
+        wanted = Amend.objects.get(order=order.replaces_id).total
+        assert total <= wanted, f"{order} takes its chain to {total}, above the amend's {wanted}"
+
+    def when_called_live(self, since_ms):
+        """All that happened before the subscription is known."""
+        for order in self.orders.values():
+            if (theirs := self.theirs(order)) and theirs.updated_ms < since_ms:
+                assert order.executed_quantity == theirs.executed, (
+                    f"The feed is live, but {order} lacks a fill from before the reconnect"
+                )
+
+    def mismatch(self):
+        """How our state differs from the venue's, or an empty text."""
+        self.after_a_step()
+        ledger = self.world.venue.ledger()
+        ours = {o.venue_order_id + o.symbol: o for o in self.orders.values() if o.venue_order_id}
+        for order in self.orders.values():
+            if order.in_doubt or order.state in ("PENDING_NEW", "CANCEL_REQUESTED"):
+                return f"{order} is still {order.state}, in doubt: {order.in_doubt}"
+        for theirs in ledger["orders"]:
+            order = ours.get(theirs["venue_order_id"] + theirs["symbol"])
+            forgotten = self.contract.forgets_unfilled_orders and not Decimal(theirs["executed"])
+            if not order and forgotten and theirs["status"] != "open":
+                continue
+            if not order:
+                return f"We do not have the venue's order {theirs}"
+            status = order.state.lower() if order.is_closed else "open"
+            same = status == theirs["status"] or (forgotten and order.closed_here)
+            if not same or order.booked_quantity != Decimal(theirs["executed"]):
+                return f"{order} is {order.state} with {order.booked_quantity}, but {theirs}"
+        return self._fill_mismatch(ledger) or self._balance_mismatch()
+
+    def _fill_mismatch(self, ledger):
+        figures = ("quantity", "price", "fee")
+        ours = Counter(Fill.objects.values_list("order__venue_order_id", *figures))
+        theirs = Counter(
+            (trade["venue_order_id"], *(Decimal(trade[name]) for name in figures))
+            for trade in ledger["trades"]
+        )
+        return "" if ours == theirs else f"Fills differ: {ours - theirs} and {theirs - ours}"
+
+    def _balance_mismatch(self):
+        ours = defaultdict(Decimal, self.world.balances())
+        for asset, total in self.world.adapter.holdings().totals.items():
+            if abs(ours.pop(asset, 0) - total) > self.contract.rounding.get(asset, 0):
+                return f"Our balance of {asset} is not the venue's {total}"
+        return f"We hold {dict(ours)}, but the venue does not" if ours else ""
+
+    def at_the_end(self):
+        assert not (mismatch := self.mismatch()), mismatch
+        assert not (differences := list(verify.differences())), differences

@@ -1,0 +1,303 @@
+"""One seed's story: bots, a market, faults and an operator, with the promises checked throughout."""
+
+import hashlib
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from decimal import ROUND_UP, Decimal
+from unittest import mock
+
+from orders import pauses, rows
+from orders.errors import Conflict, Refusal
+from reconciliation import alerts, breaks, doubts, resuming
+from tests.simulation.chaos import Chaos
+from tests.simulation.promises import Promises
+from tests.support.world import APPROVER, OPERATOR
+from venues.contract import DuplicateRule
+from venues.registry import CONTRACTS
+from venues.types import OrderType
+
+ORDERS = 250
+STRATEGIES = ("trend", "grid", "twap")
+FAULTS = {
+    "spoil_a_request": 12,
+    "spoil_the_stream": 8,
+    "spoil_a_read": 2,
+    "lag": 2,
+    "mute": 2,
+    "lose_the_stream_process": 1,
+    "throttle": 0.5,
+    "skew_the_clock": 0.5,
+    "time_out_the_back_end": 0.4,
+    "go_down": 0.4,
+    "restart": 0.4,
+}
+
+
+def kinds_of_venue():
+    """Each venue as it is. Where none has a duplicate rule, one whose simulator allows it gets it."""
+    kinds = list(CONTRACTS.values())
+    if not any(each.duplicate_rule == DuplicateRule.UNDOCUMENTED for each in kinds):
+        kinds.append(replace(kinds[0], duplicate_rule=DuplicateRule.UNDOCUMENTED))
+    return kinds
+
+
+class Story:
+    def __init__(self, seed, venue=None):
+        self.seed, self.random, self.counts = seed, random.Random(seed), Counter()
+        kinds = kinds_of_venue()
+        self.contract = CONTRACTS[venue] if venue else kinds[seed % len(kinds)]
+        self.decisions, self.planted_money = [], []
+
+    def tell(self):
+        """Returns a digest of all that was logged, which the same seed must give again."""
+        name = self.contract.name
+        with (
+            mock.patch.dict(CONTRACTS, {name: self.contract}),
+            Chaos(self.random, self.counts, name, seed=self.seed) as self.world,
+        ):
+            world = self.world
+            self.promises = Promises(world)
+            self.rules = {each.symbol: each.rules for each in world.account.instruments.all()}
+            world.meanwhile = self.fill
+            self._trade_through_faults()
+            self._let_it_settle()
+            self.promises.at_the_end()
+            self._check_breaks()
+        story = "SELECT order_id, kind, state, recorded_at FROM orders_logentry ORDER BY id"
+        return hashlib.sha256(repr(rows.query(story)).encode()).hexdigest()[:12]
+
+    def _trade_through_faults(self):
+        world, chance = self.world, self.random
+        roughness = chance.choice([0.3, 1, 2])
+        world.mishap_rate = 0.01 * roughness
+        acts = {
+            self.decide: 100,
+            self.fill: 35,
+            self.cancel: 22,
+            self.amend: 10,
+            self.repeat: 6,
+            self.move_the_price: 6,
+            self.fill_in_a_stream_gap: 1,
+            self.transfer: 0.3,
+            self.pause: 0.2,
+            self.plant_a_break: chance.choice([0, 0.6]),
+            self.misbehave: 7 * roughness,
+        }
+        while len(self.decisions) < ORDERS:
+            chance.choices(list(acts), list(acts.values()))[0]()
+            for _ in range(chance.choice([0, 1, 1])):  # Some acts come all at once.
+                world.jump(chance.expovariate(1 / 0.15))
+                world.step()
+            self.promises.after_a_step()
+            if self.counts["steps"] % 20 == 0 and world.status.paused:
+                self.operate()
+            self.counts["steps"] += 1
+        self.counts["orders"] += sum(each.is_ours for each in self.promises.orders.values())
+
+    def _let_it_settle(self):
+        world = self.world
+        world.mishap_rate = 0
+        world.venue.reset_faults()
+        end = max(world.requests_in_the_air_until, time.time() + 12)
+        while time.time() < end + 200:
+            world.run(2)
+            self.promises.after_a_step()
+            if world.status.paused:
+                self.operate()
+            elif time.time() > end and world.status.feed == "live" and not self.promises.mismatch():
+                return
+        assert not world.status.paused, "It could not be resumed"
+
+    # Bots.
+
+    def _size(self, symbol, price):
+        rules = self.rules[symbol]
+        step = rules.step if price > 1000 else max(rules.step, Decimal(1))
+        least = max(rules.min_quantity, 2 * rules.min_value / price, step)
+        return (least / step).quantize(1, ROUND_UP) * step
+
+    def _price(self, symbol, percent):
+        tick = self.rules[symbol].tick or Decimal(1)
+        price = self.world.simulator.exchange.markets[symbol].price
+        return (price * (1 + Decimal(percent) / 100) / tick).quantize(1) * tick
+
+    def decide(self):
+        chance, symbol = self.random, self.random.choice(self.world.symbols)
+        side = chance.choice(["buy", "sell"])
+        away = Decimal(chance.randint(-5, 30)) / (-10 if side == "buy" else 10)
+        price = None if chance.random() < 0.4 else self._price(symbol, away)
+        quantity = self._size(symbol, self._price(symbol, 0)) * chance.randint(1, 8)
+        options = {"symbol": symbol, "strategy": chance.choice(STRATEGIES)}
+        options["idempotency_key"] = f"decision {len(self.decisions)}"
+        if price and chance.random() < 0.2:
+            options["time_in_force"] = chance.choice(self.contract.order_types[OrderType.LIMIT])
+        elif price and self.contract.post_only and chance.random() < 0.2:
+            options["post_only"] = True
+        elif OrderType.STOP in self.contract.order_types and not price and chance.random() < 0.1:
+            options["stop_price"] = self._price(symbol, 1 if side == "buy" else -1)
+        with suppress(Refusal):
+            order = self.world.place(side, quantity, price, **options)
+            self.decisions.append((order.pk, (side, quantity, price), options))
+
+    def repeat(self):
+        if self.decisions:
+            order_id, (side, quantity, price), options = self.random.choice(self.decisions[-20:])
+            assert self.world.place(side, quantity, price, **options).pk == order_id
+            with suppress(Conflict):
+                self.world.place(side, 2 * quantity, price, **options)
+                raise AssertionError(f"Other terms for order {order_id} were no conflict")
+
+    def _live_order(self):
+        live = [each for each in self.promises.orders.values() if not each.is_closed]
+        return self.random.choice(sorted(live, key=lambda each: each.pk)) if live else None
+
+    def cancel(self):
+        if order := self._live_order():
+            self._race(order)
+            self.world.cancel(order)
+            self.counts["cancels"] += 1
+
+    def amend(self):
+        if not ((order := self._live_order()) and order.price):
+            return
+        changes = {"price": order.price + self.rules[order.symbol].tick}
+        if self.random.random() < 0.3:
+            changes["quantity"] = self._size(order.symbol, order.price) * self.random.randint(1, 9)
+        with suppress(Refusal):
+            self.world.amend(order, **changes)
+            self.counts["amends"] += 1
+            self._race(order)
+
+    def _race(self, order):
+        if self.random.random() < 0.3 and (theirs := self.promises.theirs(order)):
+            self._fill(theirs)
+
+    # The market, and people at the venue.
+
+    def fill(self):
+        resting = [
+            each for each in self.promises.archive.open_orders() if not each.terms.stop_price
+        ]
+        if resting:
+            self._fill(self.random.choice(resting))
+
+    def _fill(self, theirs):
+        if theirs.status != "open" or theirs.terms.stop_price:
+            return
+        part = self._size(theirs.terms.symbol, self._price(theirs.terms.symbol, 0))
+        quantity = min(theirs.remaining, part * self.random.randint(1, 4))
+        self.world.simulator.exchange.fill(
+            theirs, quantity, theirs.terms.price or self._price(theirs.terms.symbol, 0), True, 0
+        )
+        self.world.simulator.commit()
+
+    def move_the_price(self):
+        symbol = self.random.choice(self.world.symbols)
+        self.world.control.set_price(
+            symbol, self._price(symbol, Decimal(self.random.randint(-5, 5)) / 10)
+        )
+
+    def fill_in_a_stream_gap(self):
+        world = self.world
+        if not world.line:
+            return
+        world.venue.cut_streams()
+        world.deliver_stream()
+        self.fill()
+        world.jump(0.01)
+        reconnected_ms = world.simulator.clock.now_ms()
+        world.tend_stream()
+        for _ in range(2):
+            world.jump(0.001)
+            self.promises.after_a_step()
+            if world.status.feed == "live" and time.time() > world.lagging_until:
+                self.promises.when_called_live(reconnected_ms)
+            world.step()
+
+    def _cash(self):
+        return self.rules[self.world.symbols[0]].quote
+
+    def transfer(self):
+        self.world.venue.deposit(self._cash(), self.random.randint(1, 500))
+
+    def plant_a_break(self):
+        self.counts["planted breaks"] += 1
+        symbol = self.random.choice(self.world.symbols)
+        if self.random.random() < 0.5:
+            # No decision is this large, so that it cannot pass for one where there are no ids.
+            quantity = 11 * self._size(symbol, self._price(symbol, 0))
+            placed = self.world.venue.trade(symbol, "buy", quantity)
+            self.promises.by_hand.add(placed["venue_order_id"])
+        else:
+            self.planted_money.append(self.random.randint(5, 900))
+            self.world.venue.withdraw(self._cash(), self.planted_money[-1], record=False)
+
+    def misbehave(self):
+        if self.world.status.paused:  # Or the operator would never see the air clear.
+            return
+        self.counts["faults"] += 1
+        getattr(self.world, self.random.choices(list(FAULTS), list(FAULTS.values()))[0])()
+
+    # The operator, who looks things up at the venue and is never wrong.
+
+    def pause(self):
+        pauses.pause(self.world.account, OPERATOR, "A look around.")
+
+    def operate(self):
+        world, account = self.world, self.world.account
+        world.run(1)
+        self.promises.after_a_step()
+        alerts.acknowledge(account.alerts.values_list("pk", flat=True), OPERATOR)
+        for found in account.findings.filter(kind="break", resolved_at=None).order_by("pk"):
+            with suppress(Refusal):
+                if breaks.is_live_doubt(found):
+                    self._settle_doubt(found.order)
+                elif breaks.can_assign(found) and self.random.random() < 0.5:
+                    breaks.assign(found, self.random.choice(STRATEGIES), OPERATOR)
+                else:
+                    breaks.resolve(found, "other", OPERATOR)
+        with suppress(Conflict):
+            resuming.approve(resuming.request(account, OPERATOR, "Checked."), APPROVER)
+
+    def _settle_doubt(self, order):
+        self.promises.after_a_step()
+        if not order.venue_order_id and (matches := self.promises.unmatched(order)):
+            doubts.link(order, matches[0], OPERATOR)
+        elif time.time() > self.world.requests_in_the_air_until and not order.venue_order_id:
+            resend = order.state == "PENDING_NEW" and self.random.random() < 0.5
+            doubts.declare_absent(order, OPERATOR, resend=resend)
+            self.counts["doubts left to an operator"] += 1
+
+    def _check_breaks(self):
+        """Every planted break was found, and nothing else paused the account."""
+        by_cause = {"foreign_order": [], "balance_mismatch": [], "order_in_doubt": []}
+        for found in self.world.breaks:
+            assert found.cause in by_cause, f"A false alarm: {found.summary}"
+            by_cause[found.cause].append(found)
+        foreign = {found.order.venue_order_id for found in by_cause["foreign_order"]}
+        assert foreign == self.promises.by_hand, (
+            f"{foreign} were foreign, not {self.promises.by_hand}"
+        )
+        missing = 0
+        for found in by_cause["balance_mismatch"]:
+            assert list(found.theirs) == [self._cash()], f"A false alarm: {found.summary}"
+            gap = Decimal(found.ours[self._cash()]) - Decimal(found.theirs[self._cash()])
+            assert gap > 0, f"A false alarm: {found.summary}"
+            missing += gap
+        slack = self.contract.rounding.get(self._cash(), 0) * len(self.planted_money)
+        assert abs(missing - sum(self.planted_money)) <= slack, (
+            f"{missing} found missing, not {self.planted_money}"
+        )
+        for found in by_cause["order_in_doubt"]:
+            assert self._could_not_be_settled(found), f"A needless pause: {found.summary}"
+
+    def _could_not_be_settled(self, found):
+        """The venue gives no proof of absence, or faults kept us from getting it."""
+        provable = self.contract.duplicate_rule == DuplicateRule.REFUSED_WHILE_OPEN
+        end = found.found_at.timestamp()
+        start = end - doubts.PATIENCE.total_seconds() - 5
+        blind = any(begin < end and start < finish for begin, finish in self.world.blind_spans)
+        return not provable or blind or bool(self.planted_money or self.promises.by_hand)
