@@ -1,10 +1,21 @@
 """A limit's value as people type it, in the console or on the command line."""
 
+from decimal import Decimal
 from typing import Any
 
 from madaiops.bots.reading import amount
 from orders.errors import Invalid
 from orders.limit_settings import COUNTS
+from venues.types import plain
+
+
+def limit_as_text(value: Any) -> str:
+    """As `read_limit` takes it, or empty for no limit."""
+    if isinstance(value, dict):
+        return ", ".join(f"{symbol}={size}" for symbol, size in value.items())
+    if isinstance(value, list):
+        return ", ".join(value)
+    return plain(Decimal(value)) if value else ""
 
 
 def read_limit(name: str, text: str) -> Any:

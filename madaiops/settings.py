@@ -26,6 +26,7 @@ ROLE = os.environ.get("MADAIOPS_ROLE", "")
 INSTALLED_APPS = [
     "madaiops",
     "madaiops.access",
+    "madaiops.notifications",
     "madaiops.bots",
     "orders",
     "reconciliation",
@@ -174,6 +175,9 @@ LOGGING = {
         "django.request": {"filters": [logs.is_not_health_check]},
         # The pool warns at every failed try. Whoever needed the connection reports it once.
         "psycopg.pool": {"level": "ERROR"},
+        # These two can quote a notification channel's URL, which is its secret.
+        "apprise": {"propagate": False},
+        "urllib3": {"level": "ERROR"},
         **{
             package: {"level": "INFO" if ROLE else "WARNING"}
             for package in ("madaiops", "reconciliation", "orders", "venues")

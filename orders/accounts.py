@@ -96,6 +96,13 @@ def add_account(
     return account, warnings
 
 
+def test_connection(account: Account, actor: Actor) -> list[str]:
+    """Returns warnings about the key."""
+    audit.record(actor, "connection tested", account)
+    with _asking(account) as adapter:
+        return adapter.check_account()
+
+
 def follow(account: Account, symbols: Sequence[str], actor: Actor) -> None:
     if account.instruments.count() + len(symbols) > MOST_SYMBOLS:
         raise Invalid(f"an account follows at most {MOST_SYMBOLS}", field="symbols")

@@ -20,6 +20,11 @@ class LimitUse:
     used: str = ""  # Empty for a limit on the single order.
     symbol: str = ""
 
+    @property
+    def percent(self) -> int | None:
+        is_figure = self.used[-1:].isdigit()
+        return max(int(100 * Decimal(self.used) / Decimal(self.limit)), 0) if is_figure else None
+
 
 def limits_in_use(account: Account) -> list[LimitUse]:
     """The figures are those that the next order would be checked against."""

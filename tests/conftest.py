@@ -9,6 +9,7 @@ from tests.support.installation import Installation
 pytest_plugins = [
     "tests.support.bots",
     "tests.support.browser",
+    "tests.support.inbox",
     "tests.support.simulator",
     "tests.support.world",
 ]

@@ -48,9 +48,15 @@ class AuditEntry(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     actor = models.TextField()
     action = models.TextField()
-    account = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+")
+    account = models.ForeignKey(
+        Account, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     subject = models.TextField(default="")
     detail = models.JSONField(default=dict)
 
     class Meta:
         triggers = append_only()
+        indexes = [
+            models.Index(fields=[column, "at"], name=f"audit_by_{column}")
+            for column in ("account", "actor", "action")
+        ]

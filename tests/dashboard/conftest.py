@@ -7,3 +7,8 @@ from tests.support.people import signed_in
 @pytest.fixture
 def operator(db):
     return signed_in(Role.OPERATOR, name="olive")
+
+
+@pytest.fixture
+def admin(db):
+    return signed_in(Role.ADMIN, name="ada")

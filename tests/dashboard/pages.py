@@ -29,3 +29,8 @@ def older(response):
 def hidden_fields(response):
     found = re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', response.text)
     return {name: unescape(value) for name, value in found}
+
+
+def do(client, path, action, **fields):
+    """Submit a form that posts back to its page, and read the page that follows."""
+    return text(client.post(path, {"do": action, **fields}, follow=True))

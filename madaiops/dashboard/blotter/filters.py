@@ -26,7 +26,7 @@ class Choice(forms.ChoiceField):
         return known.get(typed.casefold(), typed)
 
 
-def _day(label: str) -> forms.DateField:
+def day_field(label: str) -> forms.DateField:
     widget = forms.DateInput({"type": "date"})
     return forms.DateField(label=label, required=False, input_formats=["%Y-%m-%d"], widget=widget)
 
@@ -53,8 +53,8 @@ class FilterForm(forms.Form):
             *STATE_LABELS.items(),
         ],
     )
-    since = _day("From (UTC)")
-    until = _day("To")
+    since = day_field("From (UTC)")
+    until = day_field("To")
     before = forms.IntegerField(
         required=False, min_value=1, max_value=search.LARGEST_ID, widget=forms.HiddenInput
     )
@@ -99,14 +99,22 @@ def filter_of(
     since: str = "",
     until: str = "",
 ) -> search.Filter:
+    begins, ends = span_of(since, until)
     return search.Filter(
         account_ids=(account,) if account else None,
         strategy=strategy,
         symbol=symbol,
         states=GROUPS.get(state, (state,)) if state else (),
         in_doubt=state == IN_DOUBT,
-        since=_midnight(since) if since else None,
-        until=_midnight(until) + timedelta(days=1) if "" < until < str(date.max) else None,
+        since=begins,
+        until=ends,
+    )
+
+
+def span_of(first_day: str, last_day: str) -> tuple[datetime | None, datetime | None]:
+    return (
+        _midnight(first_day) if first_day else None,
+        _midnight(last_day) + timedelta(days=1) if "" < last_day < str(date.max) else None,
     )
 
 

@@ -28,13 +28,13 @@ class Command(Role):
 
         # Importing Daphne installs its event loop, which no other command should get.
         from daphne.endpoints import build_endpoint_description_strings
-        from daphne.server import Server
 
         from madaiops.asgi import application
+        from madaiops.launcher.paced_server import PacedServer
 
         get_resolver().url_patterns  # noqa: B018  Loads every view, so the first order need not.
         # No access log: a webhook's address is its secret.
-        server = Server(
+        server = PacedServer(
             application,
             endpoints=build_endpoint_description_strings(host=host, port=port),
             proxy_forwarded_address_header="X-Forwarded-For" if settings.PUBLIC_URL else None,

@@ -1,0 +1,1 @@
+"""The pages that lead from an alert back to trading."""

@@ -1,0 +1,93 @@
+from decimal import Decimal
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from madaiops.access.models import User
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard import formats
+from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import serve
+from reconciliation import alerts, breaks, watches
+from reconciliation.alert_kinds import GUIDES, AlertKind
+from reconciliation.models import Finding, Resolution
+from reconciliation.status import status_of
+
+
+@requires(Role.VIEWER, to_change=Role.OPERATOR)
+def page(request: HttpRequest, finding_id: int) -> HttpResponse:
+    finding = get_object_or_404(Finding, pk=finding_id, kind=Finding.Kind.BREAK)
+    actor, note = actor_of(request), request.POST.get("note", "")
+
+    def acknowledge() -> str:
+        alerts.acknowledge([finding.alert_id or 0], actor, note)
+        return "The alert is acknowledged."
+
+    def check() -> str:
+        watches.check_now(finding.account, actor)
+        return "A full check is on its way."
+
+    def resolve() -> str:
+        breaks.resolve(finding, request.POST.get("verdict", ""), actor, note)
+        return "The break is resolved."
+
+    def assign() -> str:
+        breaks.assign(finding, request.POST.get("strategy", ""), actor, note)
+        return "The break is assigned, and counts in that strategy's position."
+
+    def reverse() -> str:
+        breaks.reverse(finding, actor, note)
+        return "The resolution is reversed. The break is open and the account paused."
+
+    actions = (acknowledge, check, resolve, assign, reverse)
+    return serve(request, "incidents/break.html", {"finding": finding}, *actions)
+
+
+@region("incidents/break_live.html", topics=["alerts", "status"])
+def one_break(finding_id: int, user: User, typed: dict[str, str]) -> dict[str, Any]:
+    finding = Finding.objects.select_related("account", "alert", "order").get(pk=finding_id)
+    resolutions = list(finding.resolutions.all())
+    strategies = finding.account.positions.exclude(strategy="").values_list("strategy", flat=True)
+    return {
+        "finding": finding,
+        "guide": GUIDES[AlertKind(finding.cause)],
+        "sides": side_by_side(finding),
+        "status": status_of(finding.account),
+        "resolutions": resolutions,
+        "classes": breaks.CLASSES,
+        "live_doubt": breaks.is_live_doubt(finding),
+        "can_assign": breaks.can_assign(finding),
+        "can_reverse": resolutions and resolutions[-1].verdict != Resolution.Verdict.SETTLED,
+        "strategies": strategies.order_by("strategy").distinct()[:100],
+    }
+
+
+def side_by_side(finding: Finding) -> list[tuple[str, ...]]:
+    """A name, our value, the venue's, and for balances the difference."""
+    ours, theirs = finding.ours, finding.theirs
+    if finding.cause == AlertKind.BALANCE_MISMATCH:
+        return [
+            (
+                asset,
+                formats.amount(ours[asset]),
+                formats.amount(amount),
+                formats.signed(Decimal(amount) - Decimal(ours[asset])),
+            )
+            for asset, amount in sorted(theirs.items())
+        ]
+    ours, theirs = _flat(ours), _flat(theirs)
+    return [
+        (name.replace("_", " "), *(side.get(name, formats.NOTHING) for side in (ours, theirs)), "")
+        for name in {**ours, **theirs}
+    ]
+
+
+def _flat(values: dict[str, Any]) -> dict[str, str]:
+    flat = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat.update(_flat(value))
+        elif value not in (None, "") and value is not False:
+            flat[name] = str(value)
+    return flat

@@ -1,0 +1,83 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from madaiops.access.models import User
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import number, serve
+from orders.errors import Invalid
+from orders.exposure import Exposure
+from orders.journal import Journal
+from orders.models import Order
+from orders.rules.events import Kind
+from orders.rules.states import State
+from orders.rules.terms import describe
+from reconciliation import doubts, stakes
+from venues.types import Side
+
+SHOWN = 100
+EVIDENCE = {
+    Kind.ATTEMPTED: "sent",
+    Kind.UNANSWERED: "no answer",
+    Kind.NOT_EXECUTED: "not executed",
+    Kind.REFUSED: "refused",
+    Kind.LOOKED_UP: "looked up",
+    Kind.DENIED: "denied by the venue",
+    Kind.RESEND_ALLOWED: "safe to resend",
+    Kind.ABSENT: "absent",
+    Kind.DOUBT_ACCEPTED: "doubt accepted",
+    Kind.RESTORED: "restored from a backup",
+    Kind.REPORT: "reported by the venue",
+    Kind.CANCEL_ANSWERED: "cancel answered",
+}
+
+
+@requires(Role.VIEWER, to_change=Role.OPERATOR)
+def page(request: HttpRequest, order_id: int) -> HttpResponse:
+    order = get_object_or_404(Order, pk=order_id)
+    # A decision holds only for the attempt that the operator was looking at.
+    order.attempts = number(request.POST.get("attempts"))
+    actor, note = actor_of(request), request.POST.get("note", "")
+
+    def check() -> str:
+        doubts.check_again(order, actor)
+        return "The venue is being asked again."
+
+    def link() -> str:
+        doubts.link(order, request.POST.get("venue_order_id", ""), actor, note)
+        return "The order is linked."
+
+    def accept() -> str:
+        doubts.accept(order, actor, note)
+        return "The doubt is accepted. The order counts in full, and asking goes on."
+
+    def absent() -> str:
+        then = request.POST.get("then")
+        if then not in ("drop", "resend"):
+            raise Invalid("choose whether to drop the order or send it again")
+        doubts.declare_absent(order, actor, resend=then == "resend", note=note)
+        return f"The order is declared absent and {'dropped' if then == 'drop' else 'sent again'}."
+
+    actions = (check, link, accept, absent)
+    return serve(request, "incidents/doubt.html", {"order_id": order_id}, *actions)
+
+
+@region("incidents/doubt_live.html", topics=["orders"])
+def one_doubt(order_id: int, user: User, typed: dict[str, str]) -> dict[str, Any]:
+    order = Order.objects.select_related("account").get(pk=order_id)
+    journal = Journal(order.account)
+    exposure, holder, symbol = Exposure(journal), order.strategy or None, order.symbol
+    position, sign = exposure.position(holder, symbol), 1 if order.side == Side.BUY else -1
+    entries = list(order.log.filter(kind__in=EVIDENCE).order_by("-pk")[: SHOWN + 1])
+    return {
+        "order": order,
+        "terms": describe(order.terms),
+        "at_stake": stakes.of_order(order, journal.instruments[symbol]),
+        "position": position,
+        "position_if_filled": position + sign * (order.quantity - order.booked_quantity),
+        "evidence": [(EVIDENCE[Kind(entry.kind)], entry) for entry in entries[:SHOWN]],
+        "more": len(entries) > SHOWN,
+        "can_resend": not order.venue_order_id and order.state != State.CANCEL_REQUESTED,
+    }

@@ -1,0 +1,51 @@
+"""The history of reconciling: each account's passes, and the differences that they found."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from madaiops.access.models import User
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.history import page_of
+from madaiops.dashboard.incidents.breaks import side_by_side
+from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import account_named, number, serve
+from orders.models import Account
+from reconciliation import watches
+from reconciliation.models import Finding, Pass
+from reconciliation.status import statuses
+
+PASSES_SHOWN = 30
+
+
+@requires(Role.VIEWER, to_change=Role.OPERATOR)
+def page(request: HttpRequest) -> HttpResponse:
+    def check() -> str:
+        account = account_named(request.POST.get("account", ""))
+        watches.check_now(account, actor_of(request))
+        return f"A full check of {account} is on its way."
+
+    name, kind = request.GET.get("account"), request.GET.get("kind", "")
+    shown = account_named(name) if name else Account.objects.first()
+    context = {
+        "account_id": shown.pk if shown else 0,
+        "kind": kind if kind in Finding.Kind.values else "",
+        "before": number(request.GET.get("before")),
+    }
+    return serve(request, "incidents/passes.html", context, check)
+
+
+@region("incidents/passes_live.html", topics=["status", "alerts"])
+def history(account_id: int, kind: str, before: int, user: User) -> dict[str, Any]:
+    every = statuses()
+    findings = Finding.objects.filter(account=account_id)
+    kinds = [kind] if kind else Finding.Kind.values
+    found = page_of(*(findings.filter(kind=each) for each in kinds), by="found_at", before=before)
+    return {
+        "statuses": every,
+        "account": next((each.account for each in every if each.account.pk == account_id), None),
+        "passes": Pass.objects.filter(account=account_id).order_by("-pk")[:PASSES_SHOWN],
+        "kinds": Finding.Kind.values,
+        "page": found,
+        "findings": [(finding, side_by_side(finding)) for finding in found.items],
+    }

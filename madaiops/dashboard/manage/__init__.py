@@ -1,0 +1,1 @@
+"""Administration without a shell, limits, bots and the audit trail."""

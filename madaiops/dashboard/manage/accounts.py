@@ -1,0 +1,74 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.submitting import account_named, serve
+from madaiops.management.terminal import comma_separated
+from orders import accounts
+from orders.models import Account
+from venues.registry import CONTRACTS
+
+
+@requires(Role.ADMIN)
+def listing(request: HttpRequest) -> HttpResponse:
+    def add() -> HttpResponse:
+        name, venue, symbols, key, secret, base_url = (
+            request.POST.get(field, "")
+            for field in ("name", "venue", "symbols", "key", "secret", "address")
+        )
+        account, warnings = accounts.add_account(
+            name,
+            venue,
+            comma_separated(symbols),
+            key,
+            secret,
+            actor=actor_of(request),
+            base_url=base_url,
+            testnet="testnet" in request.POST,
+        )
+        messages.success(request, f"The connection works, and {account} is added.")
+        _warn(request, warnings)
+        return redirect("account", account=account.name)
+
+    context = {"accounts": Account.objects.prefetch_related("instruments"), "venues": CONTRACTS}
+    return serve(request, "manage/accounts.html", context, add)
+
+
+@requires(Role.ADMIN)
+def page(request: HttpRequest, account: str) -> HttpResponse:
+    found, actor, posted = account_named(account), actor_of(request), request.POST
+
+    def test() -> str:
+        _warn(request, accounts.test_connection(found, actor))
+        return "The connection works, and the key may trade."
+
+    def switch() -> str:
+        name, on = posted.get("switch", ""), posted.get("to") == "on"
+        accounts.switch(found, name, on, actor)
+        return f"{_label(name)} is {'on' if on else 'off'}."
+
+    def follow() -> str:
+        accounts.follow(found, comma_separated(posted.get("symbols", "")), actor)
+        return "The symbols are added."
+
+    def keys() -> str:
+        key, secret = posted.get("key", ""), posted.get("secret", "")
+        _warn(request, accounts.replace_keys(found, key, secret, actor))
+        return "The new key works, and is in use."
+
+    switches = [
+        (name, _label(name), meaning, getattr(found, name))
+        for name, meaning in accounts.SWITCHES.items()
+    ]
+    context = {"account": found, "switches": switches}
+    return serve(request, "manage/account.html", context, test, switch, follow, keys)
+
+
+def _label(switch: str) -> str:
+    return switch.replace("_", " ").capitalize()
+
+
+def _warn(request: HttpRequest, warnings: list[str]) -> None:
+    for warning in warnings:
+        messages.warning(request, warning)

@@ -1,0 +1,54 @@
+"""Which instance holds each strategy, the webhooks, and the signals that were refused."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.cache import never_cache
+
+from madaiops.access import tokens
+from madaiops.access.models import User
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.bots import tradingview, webhooks
+from madaiops.bots.models import Lease, RefusedSignal, Webhook
+from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import ShowOnce, number, serve
+from orders import accounts
+from orders.models import Account
+
+SHOWN = 100
+
+
+@requires(Role.VIEWER, to_change=Role.ADMIN)
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    def create() -> ShowOnce:
+        account = accounts.find(request.POST.get("account", ""))
+        path = webhooks.create(account, request.POST.get("strategy", ""), actor_of(request))
+        return ShowOnce(request.build_absolute_uri(settings.PUBLIC_URL + path))
+
+    def revoke() -> str:
+        webhook = get_object_or_404(Webhook, pk=number(request.POST.get("webhook")))
+        tokens.revoke(webhook, actor_of(request))
+        return f"The webhook of {webhook} is revoked. Its orders stay as they are."
+
+    context = {
+        "accounts": Account.objects.all(),
+        "alert_text": tradingview.ALERT_TEXT,
+        "is_public": bool(settings.PUBLIC_URL),
+    }
+    return serve(request, "manage/bots.html", context, create, revoke)
+
+
+@region("manage/bots_live.html", topics=["status"])
+def connected(user: User) -> dict[str, Any]:
+    return {
+        "leases": Lease.objects.select_related("account").order_by("account__name", "strategy"),
+        "webhooks": tokens.live(Webhook),
+    }
+
+
+@region("manage/refused_live.html", topics=["status"])
+def refused() -> dict[str, Any]:
+    return {"refused": RefusedSignal.objects.select_related("webhook__account")[:SHOWN]}

@@ -1,0 +1,79 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from madaiops.access.models import User
+from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import account_named, serve
+from madaiops.limit_text import limit_as_text, read_limit
+from orders import limit_settings
+from orders.errors import Invalid
+from orders.limit_settings import MEANINGS
+from orders.limit_use import LimitUse, limits_in_use
+from orders.models import Account, Limits
+from orders.rules.terms import clean_name
+
+LABELS = {
+    "max_order_value": "Order value",
+    "max_position": "Position size",
+    "max_position_value": "Position value",
+    "max_open_orders": "Open orders",
+    "max_orders_per_10s": "Orders in 10 s",
+    "max_identical_per_10s": "Identical orders in 10 s",
+    "collar_percent": "Collar, in percent",
+    "max_distance_percent": "Distance from the market, in percent",
+    "allowed_symbols": "Allowed symbols",
+}
+EXAMPLES = {"max_position": "BTC/USDT=0.5, ETH/USDT=10", "allowed_symbols": "BTC/USDT, ETH/USDT"}
+
+
+@requires(Role.VIEWER)
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "manage/limits.html")
+
+
+@region("manage/limits_live.html", topics=["status"])
+def in_use(user: User) -> dict[str, Any]:
+    accounts = []
+    for account in Account.objects.filter(enabled=True):
+        scopes: dict[str, list[tuple[str, LimitUse]]] = {"": []}
+        for use in limits_in_use(account):
+            scopes.setdefault(use.strategy, []).append((LABELS[use.name], use))
+        accounts.append((account, list(scopes.items())))
+    return {"accounts": accounts}
+
+
+@requires(Role.ADMIN)
+def edit(request: HttpRequest, account: str) -> HttpResponse:
+    found, strategy = account_named(account), request.GET.get("strategy", "")
+    try:
+        strategy = strategy and clean_name(strategy, "strategy")
+    except Invalid as invalid:
+        raise BadRequest(invalid) from None
+    limits = found.limits.filter(strategy__iexact=strategy).first() or Limits()
+
+    def save() -> HttpResponse:
+        # Only what was changed on this form, so that it cannot undo another admin's change.
+        changes = {
+            name: read_limit(name, request.POST[name].strip() or "none")
+            for name in MEANINGS
+            if name in request.POST and request.POST[name] != request.POST.get(f"was_{name}")
+        }
+        if changes:
+            limit_settings.set_limits(found, strategy, changes, actor_of(request))
+        messages.success(request, "The limits are saved." if changes else "Nothing was changed.")
+        return redirect("limits")
+
+    fields = []
+    for name, meaning in MEANINGS.items():
+        was = request.POST.get(f"was_{name}", limit_as_text(getattr(limits, name)))
+        value = request.POST.get(name, was)
+        fields.append((name, LABELS[name], meaning, EXAMPLES.get(name), was, value))
+    context = {"account": found, "strategy": strategy, "fields": fields}
+    return serve(request, "manage/edit_limits.html", context, save)

@@ -1,0 +1,72 @@
+"""A page whose forms post back to it. A refusal shows its cause and keeps what was typed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from orders import accounts
+from orders.errors import NotFound, Refusal
+from orders.models import Account
+
+LONGEST_KEPT = 2000
+NEVER_SHOWN_AGAIN = ("csrfmiddlewaretoken", "password", "secret", "key", "url")
+
+
+@dataclass(frozen=True)
+class ShowOnce:
+    """It goes straight into the page: a message would leave it in a cookie."""
+
+    secret: str
+
+
+# Says what it did, or gives the response itself.
+Action = Callable[[], str | ShowOnce | HttpResponse]
+
+
+def serve(
+    request: HttpRequest, template: str, context: dict[str, Any], *actions: Action
+) -> HttpResponse:
+    """A POST runs the action that its field `do` names. `typed` in the context refills the form."""
+    if request.method != "POST":
+        return render(request, template, {"typed": {}, **context})
+    action = next((each for each in actions if each.__name__ == request.POST.get("do")), None)
+    if action is None:
+        raise BadRequest("The form names no action of this page.")
+    try:
+        outcome = action()
+    except Refusal as refusal:
+        messages.error(request, in_words(refusal))
+        typed = {
+            name: request.POST.get(name, "")[:LONGEST_KEPT]
+            for name in list(request.POST)[:20]
+            if not name.endswith(NEVER_SHOWN_AGAIN)
+        }
+        return render(request, template, {**context, "typed": typed}, status=422)
+    if isinstance(outcome, ShowOnce):
+        return render(request, template, {**context, "typed": {}, "secret": outcome.secret})
+    if isinstance(outcome, HttpResponse):
+        return outcome
+    messages.success(request, outcome)
+    return redirect(request.get_full_path())
+
+
+def in_words(refusal: Refusal) -> str:
+    text = str(refusal).replace(refusal.field, refusal.field.replace("_", " "), 1)
+    return f"Not done \N{EM DASH} {text.rstrip('. ')}."
+
+
+def number(text: str | None) -> int:
+    """An id from a form or a URL. Anything else is 0, which no row has."""
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 19 else 0
+
+
+def account_named(name: str) -> Account:
+    try:
+        return accounts.find(name)
+    except NotFound:
+        raise Http404 from None

@@ -1,0 +1,1 @@
+"""Alerts reach people through Apprise, from a queue in PostgreSQL."""
