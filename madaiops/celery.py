@@ -5,6 +5,7 @@ from django.conf import settings
 
 # Each queue has its own worker process, so that sending never waits behind reconciling.
 THREADS_BY_QUEUE = {"submit": 64, "reconcile": 32}
+WORKER_READY = "The worker is ready."  # Logged once it takes work.
 
 app = Celery("madaiops")
 app.set_default()

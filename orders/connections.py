@@ -10,6 +10,7 @@ from orders.wakeups import redis
 from venues import registry
 from venues.contract import RateLimit
 from venues.interface import Connection, Venue, VenueError
+from venues.transport import Transport
 
 _adapters: dict[int, tuple[tuple[int, str], Venue]] = {}
 
@@ -18,7 +19,7 @@ def seal(key: str, secret: str) -> str:
     return Fernet(settings.ENCRYPTION_KEY).encrypt(json.dumps([key, secret]).encode()).decode()
 
 
-def connect(account: Account) -> Venue:
+def connect(account: Account, transport: Transport | None = None) -> Venue:
     try:
         key, secret = json.loads(Fernet(settings.ENCRYPTION_KEY).decrypt(account.credentials))
     except InvalidToken:
@@ -31,7 +32,7 @@ def connect(account: Account) -> Venue:
         rules=[each.rules for each in account.instruments.all()] if account.pk else [],
         rate_limits=[RateLimit(**each) for each in account.rate_limits],
     )
-    return registry.connect(account.venue, connection, redis())
+    return registry.connect(account.venue, connection, redis(), transport)
 
 
 def venue_for(account: Account) -> Venue:

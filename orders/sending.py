@@ -77,7 +77,7 @@ def claim(account_id: int, venue: Venue, places: int, cancels: int) -> Claim:
             to_cancel = [order for order in due if order.state == State.CANCEL_REQUESTED]
             to_send = sorted((o for o in due if o.state == State.PENDING_NEW), key=lambda o: o.pk)
             to_replace = [order for order in due if order.is_closed]
-            sent = _Sender(journal, venue, granted, obstacle).send(to_send)
+            sent = Sender(journal, venue, granted, obstacle).send(to_send)
             for order in to_replace:
                 amends.finish(journal, order)
             requests = [*(_claim_cancel(journal, order) for order in to_cancel[:cancels]), *sent]
@@ -118,7 +118,7 @@ def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
         )
 
 
-class _Sender:
+class Sender:
     """Decides, for each unsent order in turn, to send it, hold it or close it."""
 
     def __init__(self, journal: Journal, venue: Venue, budget: int, obstacle: str) -> None:

@@ -45,11 +45,13 @@ def sole_supervisor(data: Path) -> Iterator[None]:
 class Child(Process):
     """A Python module, run under the supervisor."""
 
-    def __init__(self, data: Path, name: str, arguments: list[str]) -> None:
+    def __init__(
+        self, data: Path, name: str, arguments: list[str], environment: dict[str, str] | None = None
+    ) -> None:
         super().__init__(data, name)
         # -P: a folder named `orders` in the working directory must not replace ours.
         self.command = [sys.executable, "-P", "-m", "madaiops.launcher.tether", *arguments]
-        self.environment = {**os.environ, "MADAIOPS_DATA_DIR": str(data)}
+        self.environment = environment or {**os.environ, "MADAIOPS_DATA_DIR": str(data)}
         self.started_at = 0.0
         self.early_deaths = 0
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -46,7 +47,9 @@ def folder(servers):
 
 @pytest.mark.parametrize(("source", "as_root"), [(from_wheel, False), (from_git, True)])
 def test_an_installed_copy_trades_and_serves_its_pages(folder, source, as_root):
-    run("uv", "venv", "--python", sys.executable, folder / "venv")
+    # The system's own Python, as ours may live in a home that the other user cannot enter.
+    python = shutil.which("python3", path=os.defpath) if os.geteuid() == 0 else None
+    run("uv", "venv", "--python", python or sys.executable, folder / "venv")
     run("uv", "pip", "install", "--python", folder / "venv", source(folder))
     home, user = folder / "home", {}
     (home / "orders").mkdir(parents=True)  # A folder of the user's that has a package's name.

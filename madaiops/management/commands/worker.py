@@ -12,7 +12,7 @@ from celery.worker.state import maybe_shutdown
 from django.db import connection
 from kombu import Connection
 
-from madaiops.celery import THREADS_BY_QUEUE, app
+from madaiops.celery import THREADS_BY_QUEUE, WORKER_READY, app
 from madaiops.launcher.roles import Role, repeat_in_background
 from madaiops.monitoring.heartbeats import beat
 from orders.gate import mark_start
@@ -35,6 +35,11 @@ class EagerlyReconnecting(Consumer):
 @signals.setup_logging.connect
 def keep_our_logging(**kwargs: Any) -> None:
     """Celery leaves logging alone once this signal has a receiver."""
+
+
+@signals.worker_ready.connect
+def say_ready(**kwargs: Any) -> None:
+    logger.info(WORKER_READY)
 
 
 class Command(Role):

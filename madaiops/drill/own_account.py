@@ -1,0 +1,167 @@
+"""The network faults on an account of the user's, while their own service runs.
+
+The drill takes the submit worker's place for its own few orders, with a faulty transport. So no
+other order meets a fault, and it is the running service that has to find the truth.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+from django.db import connection, transaction
+
+from madaiops.drill import transports
+from madaiops.drill.judging import DrillError, Result, Shown, Trial, VenueOrder, judge, now, wait
+from madaiops.drill.scenarios import AT_ONCE, side_by_side
+from madaiops.monitoring.health import parts_alive
+from orders import cancels, intake, sending
+from orders.audit import Actor
+from orders.connections import connect
+from orders.errors import Refusal
+from orders.journal import open_journal
+from orders.models import Account, Order
+from orders.rules.states import State
+from orders.rules.terms import find_symbol, look_alike
+from reconciliation.rules.feed import Feed
+from reconciliation.status import status_of
+from venues.interface import VenueError
+from venues.types import OrderType, Rules, Side, Terms
+
+T = TypeVar("T")
+
+STRATEGY = "drill"
+PERCENT_BELOW = 15  # Far, yet inside the price bands that venues set.
+CLOCK_MARGIN = timedelta(seconds=5)
+READY_SECONDS = 20
+TRANSPORTS = {
+    "delayed_reply": transports.DelayedReply,
+    "duplicate": transports.Faulty,
+    "cut_connection": transports.CutConnection,
+    "late_request": transports.LateRequest,
+}
+
+
+def plan(account: Account, symbol: str | None) -> list[Terms]:
+    """The smallest buys that the venue takes, each at a price of its own."""
+    if not wait(lambda: all(parts_alive().values()), READY_SECONDS):
+        raise DrillError("This drill needs the whole service running: start `madaiops up` first")
+    wait(lambda: status_of(account).feed == Feed.LIVE, READY_SECONDS)
+    status = status_of(account)
+    if status.paused or status.feed != Feed.LIVE:
+        raise DrillError(f"{account} must be active, and its feed live")
+    followed = [each.rules for each in account.instruments.all()]
+    rules = find_symbol(symbol, followed) if symbol else followed[0]
+    market = connect(account).prices().get(rules.symbol)
+    if not market:
+        raise DrillError(f"The venue gives no price for {rules.symbol}")
+    tick = rules.tick or Decimal("0.01")
+    highest = _rounded(market * (100 - PERCENT_BELOW) / 100, tick, ROUND_FLOOR)
+    prices = [highest - tick * number for number in range(len(TRANSPORTS))]
+    quantity, post_only = _smallest(rules, prices[-1]), account.contract.post_only
+    return [
+        Terms(rules.symbol, Side.BUY, OrderType.LIMIT, quantity, price, post_only=post_only)
+        for price in prices
+    ]
+
+
+def _smallest(rules: Rules, price: Decimal) -> Decimal:
+    if price <= 0:
+        raise DrillError(f"The price of {rules.symbol} is too near zero; choose another --symbol")
+    step = rules.step or Decimal(1)
+    return _rounded(max(rules.min_quantity, rules.min_value / price, step), step, ROUND_CEILING)
+
+
+def _rounded(amount: Decimal, step: Decimal, rounding: str) -> Decimal:
+    return (amount / step).to_integral_value(rounding) * step
+
+
+def run(account: Account, planned: list[Terms], actor: Actor) -> list[Result]:
+    probes = [
+        Probe(account, name, intake.Decision(STRATEGY, terms, actor, now(), number))
+        for number, (name, terms) in enumerate(zip(TRANSPORTS, planned, strict=True))
+    ]
+    try:
+        results = side_by_side(lambda index: _own_connection(probes[index].run), len(probes))
+    finally:
+        placed = {probe: probe.order for probe in probes if probe.order}
+        for order in placed.values():
+            cancels.cancel(account.pk, order.pk, actor)
+    wait(lambda: all(Order.objects.get(pk=order.pk).is_closed for order in placed.values()))
+    for probe, order in placed.items():
+        order.refresh_from_db()
+        if order.executed_quantity or not order.is_closed:
+            problem = f"After our cancel, {order} is {order.state}. Look at it in the console."
+            results[probes.index(probe)].problems.append(problem)
+    return results
+
+
+def _own_connection(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    finally:
+        connection.close()
+
+
+class Probe:
+    def __init__(self, account: Account, name: str, decision: intake.Decision) -> None:
+        self.account, self.name, self.decision = account, name, decision
+        self.transport = TRANSPORTS[name]()
+        self.venue = connect(account, self.transport)
+        self.order: Order | None = None
+
+    def run(self) -> Result:
+        try:
+            self.began_at = self.venue.now()
+            struck_at = now()
+            self._repeat() if self.name == "duplicate" else self._send()
+            return judge(self.name, Trial(self, struck_at, Shown(State.WORKING)))
+        except (DrillError, Refusal, VenueError) as error:
+            return Result(self.name, problems=[f"{error}."])
+
+    def _place(self) -> Order:
+        self.order = intake.place(self.account.pk, self.decision).order
+        return self.order
+
+    def _repeat(self) -> None:
+        with ThreadPool(AT_ONCE) as pool:
+            pool.map(_own_connection, [self._place] * AT_ONCE)
+        wait(lambda: self.shown()[-1][1].state != State.PENDING_NEW)
+        self._place()
+
+    def _send(self) -> None:
+        budget = self.venue.reserve_orders(1)
+        with transaction.atomic():  # One commit, so that no worker finds it unclaimed.
+            order = intake.place(self.account.pk, self.decision).order
+            with open_journal(self.account.pk) as journal:
+                requests = sending.Sender(journal, self.venue, budget, "").send(
+                    [journal.order(order.pk)]
+                )
+            if not requests:
+                raise DrillError("The account cannot send just now; try again")
+        self.order, self.transport.armed = order, True
+        connection.close()
+        sending.record(self.account.pk, [(requests[0], sending.perform(self.venue, requests[0]))])
+
+    def shown(self) -> list[tuple[datetime, Shown]]:
+        assert self.order
+        log = self.order.log.order_by("pk")
+        return [(e.recorded_at, Shown(e.state, e.executed_quantity, e.in_doubt)) for e in log]
+
+    def at_venue(self) -> list[VenueOrder]:
+        """By terms, so that a double under another id would show as well."""
+        assert self.order
+        symbol, span = self.order.symbol, (self.began_at - CLOCK_MARGIN, self.venue.now())
+        reports = [*self.venue.orders(symbol, *span), *self.venue.open_orders([symbol])]
+        alike = {r.venue_order_id: r for r in reports if look_alike(self.order.terms, r.terms)}
+        return [
+            VenueOrder(venue_id, each.status, each.executed) for venue_id, each in alike.items()
+        ]
+
+    def other_problems(self) -> list[str]:
+        assert self.order
+        order = Order.objects.get(pk=self.order.pk)
+        if order.state == State.REJECTED:
+            raise DrillError(f"The venue refused the order: {order.reason}")
+        return [f"{self.account} was paused."] if status_of(self.account).paused else []

@@ -1,0 +1,107 @@
+"""One account on a simulator, seen through the public API and the venue's own ledger."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from madaiops.api_client import ApiClient
+from madaiops.drill.judging import Shown, Trial, VenueOrder, now, require
+from reconciliation.alert_kinds import AlertKind
+from venues.contract import Contract
+from venues.registry import CONTRACTS
+from venues.simulator.control import Control
+from venues.simulator.core import DIALECTS
+from venues.simulator.records import Market
+
+QUANTITY = Decimal(2)
+FAIR_ALERTS = (AlertKind.OUTAGE, AlertKind.STREAM_SILENT)  # True words about a broken stream.
+
+
+def first_market(venue: str) -> Market:
+    return resolve_name(DIALECTS[venue]).markets[0]
+
+
+@dataclass
+class Stage:
+    """It holds one order, so whatever else the venue has is a double."""
+
+    data: Path  # The installation's folder.
+    api: ApiClient
+    account: str
+    venue_name: str
+    venue: Control
+    key: str
+
+    @property
+    def contract(self) -> Contract:
+        return CONTRACTS[self.venue_name]
+
+    def decision(self, **terms: str) -> dict[str, Any]:
+        """A market order, unless changed: once it has filled, most venues would take its twin."""
+        symbol = first_market(self.venue_name).rules.symbol
+        base = {"symbol": symbol, "side": "buy", "type": "market", "quantity": str(QUANTITY)}
+        return {"strategy": "drill", "signal_time": now().isoformat(), **base, **terms}
+
+    def post(self, decision: dict[str, Any]) -> dict[str, Any]:
+        self.order = self.api.call("POST", "/orders", decision)
+        return self.order
+
+    def place_resting(self) -> None:
+        market = first_market(self.venue_name)
+        price = round(market.price * Decimal("0.98"))
+        self.post(self.decision(type="limit", price=str(price)))
+        require(lambda: self.current()["state"] == "WORKING", "the order to rest")
+
+    def fault(self, kind: str, **options: Any) -> None:
+        self.venue.fault(self.key, kind, **options)
+
+    def await_strike(self, kind: str) -> None:
+        require(lambda: kind not in self.venue.status(self.key)["faults"], "the fault to strike")
+
+    def current(self) -> dict[str, Any]:
+        return self.api.call("GET", f"/orders/{self.order['id']}")
+
+    def status(self) -> dict[str, Any]:
+        return self.api.call("GET", f"/accounts/{self.account}")
+
+    def trial(self, struck_at: datetime, expected: Shown) -> Trial:
+        self.expected = expected
+        return Trial(self, struck_at, expected)
+
+    def shown(self) -> list[tuple[datetime, Shown]]:
+        log = self.api.call("GET", f"/orders/{self.order['id']}/events?limit=1000")["items"]
+        return [
+            (
+                datetime.fromisoformat(entry["recorded_at"]),
+                Shown(entry["state"], Decimal(entry["executed_quantity"]), entry["in_doubt"]),
+            )
+            for entry in log
+        ]
+
+    def at_venue(self) -> list[VenueOrder]:
+        return [
+            VenueOrder(each["venue_order_id"], each["status"], Decimal(each["executed"]))
+            for each in self.venue.ledger(self.key)["orders"]
+        ]
+
+    def other_problems(self) -> list[str]:
+        problems, order = [], self.current()
+        if _amounts(order["fills"]) != _amounts(self.venue.ledger(self.key)["trades"]):
+            problems.append("Our fills are not the venue's trades.")
+        if len(self.api.call("GET", "/orders")["items"]) != 1:
+            problems.append("We list more than one order.")
+        if self.expected.in_doubt:  # A lasting doubt rightly alerts and pauses.
+            return problems
+        status = self.status()
+        if (status["trading"], status["feed"]) != ("active", "live"):
+            problems.append(f"Trading is {status['trading']}, and the feed is {status['feed']}.")
+        alerts = self.api.call("GET", "/alerts")["items"]
+        unfair = [each["message"] for each in alerts if each["kind"] not in FAIR_ALERTS]
+        return problems + [f"A false alarm: {message}" for message in unfair]
+
+
+def _amounts(fills: list[dict[str, Any]]) -> list[list[Decimal]]:
+    return sorted([Decimal(each[name]) for name in ("quantity", "price", "fee")] for each in fills)
