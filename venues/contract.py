@@ -42,3 +42,4 @@ class Contract:
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
+    fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.

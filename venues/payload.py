@@ -85,6 +85,12 @@ def from_ms(value: Any) -> datetime:
     return _EPOCH + int(value) * _MILLISECOND
 
 
+def from_iso(value: Any) -> datetime:
+    """A time without a zone is in UTC."""
+    moment = datetime.fromisoformat(value)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def to_ms(moment: datetime) -> int:
     return (moment - _EPOCH) // _MILLISECOND
 

@@ -4,7 +4,9 @@ from pkgutil import resolve_name
 
 from redis import Redis
 
+from venues.alpaca.contract import ALPACA
 from venues.binance import contracts as binance
+from venues.bitflyer.contract import BITFLYER
 from venues.contract import Contract
 from venues.interface import Connection, Venue
 from venues.transport import HttpTransport, Transport
@@ -12,6 +14,8 @@ from venues.transport import HttpTransport, Transport
 _VENUES: list[tuple[Contract, str]] = [
     (binance.SPOT, "venues.binance.spot:BinanceSpot"),
     (binance.USDM, "venues.binance.usdm:BinanceUsdm"),
+    (ALPACA, "venues.alpaca.adapter:Alpaca"),
+    (BITFLYER, "venues.bitflyer.adapter:Bitflyer"),
 ]
 
 CONTRACTS: dict[str, Contract] = {contract.name: contract for contract, _ in _VENUES}

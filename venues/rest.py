@@ -19,7 +19,7 @@ import ccxt
 from redis import Redis
 
 from venues.budget import EVERYTHING, Budget, Costs, Counts, Tier
-from venues.interface import BudgetUse, Connection, Throttled, Venue, VenueError
+from venues.interface import BudgetUse, Connection, Throttled, Unsupported, Venue, VenueError
 from venues.payload import Malformed, decode, evidence, text, understanding
 from venues.refusals import Meaning, Refused, Sign, meaning_of
 from venues.transport import NoReply, NotSent, Reply, Request, Transport
@@ -59,13 +59,15 @@ class Command:
 class RestVenue(Venue):
     signer_class: ClassVar[type[ccxt.Exchange]]
     origin: ClassVar[str]
-    testnet_origin: ClassVar[str]
+    testnet_origin: ClassVar[str] = ""  # Empty where the venue has none.
     errors: ClassVar[Sequence[Meaning]]
     order_costs: ClassVar[Costs]
     cancel_costs: ClassVar[Costs]
     waived_on_success: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
+        if connection.testnet and not self.testnet_origin:
+            raise Unsupported("This venue has no test environment. Practise on the simulator.")
         self._connection = connection
         self._transport = transport
         self._rules = {rules.symbol: rules for rules in connection.rules}
@@ -102,6 +104,9 @@ class RestVenue(Venue):
     def _stamp(self, signed_at: datetime) -> Mapping[str, Any]:
         """The parameters that give a signed request its deadline."""
         return {}
+
+    def _origin_of(self, endpoint: Endpoint) -> str:
+        return self._origin
 
     def _counts_in(self, headers: Mapping[str, str]) -> Counts:
         return {}
@@ -203,17 +208,21 @@ class RestVenue(Venue):
     # Requests.
 
     def _read(self, endpoint: Endpoint, params: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        return self._parse(endpoint, self._fetch(endpoint, params), parse)
+
+    def _fetch(self, endpoint: Endpoint, params: Mapping[str, Any]) -> Reply:
+        """A successful reply, as it came."""
         signed_at = self.now() if endpoint.signed else None
         self._spend(endpoint.costs, endpoint.tier)
         sent_at = time.time()
         reply = self._send(endpoint, params, signed_at, READ_TIMEOUT_SECONDS)
         self._budget.settle({}, {}, self._counts_in(reply.headers), sent_at)
-        try:
-            return self._parse(endpoint, reply, parse)
-        except Refused as error:
-            if error.sign in DEFAULT_WAIT_SECONDS:
-                raise Throttled(str(error), error.outcome.retry_after_seconds) from None
-            raise
+        if 200 <= reply.status < 300:
+            return reply
+        error = self._refusal(endpoint, reply)
+        if error.sign in DEFAULT_WAIT_SECONDS:
+            raise Throttled(str(error), error.outcome.retry_after_seconds)
+        raise error
 
     def _spend(self, costs: Costs, tier: Tier) -> None:
         self._budget.spend(costs, tier)
@@ -244,7 +253,7 @@ class RestVenue(Venue):
             signed = self._sign(endpoint, params, signed_at)
         except Exception as error:  # ccxt and its crypto libraries share no base class.
             raise NotSent(f"Cannot sign with this key and secret: {type(error).__name__}") from None
-        url = self._origin + "/" + signed["url"].split("/", 3)[3]
+        url = self._origin_of(endpoint) + "/" + signed["url"].split("/", 3)[3]
         body = signed["body"].encode() if signed["body"] else None
         request = Request(endpoint.method, url, signed["headers"] or {}, body, timeout_seconds)
         return self._transport.send(request)

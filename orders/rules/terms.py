@@ -78,6 +78,9 @@ def check(terms: Terms, rules: Rules, contract: Contract) -> None:
     if terms.type not in PRICED_TYPES and rules.max_market_quantity:
         most = min(rules.max_market_quantity, most or rules.max_market_quantity)
     _check_number("quantity", terms.quantity, rules.step, rules.min_quantity, most)
+    if terms.quantity % 1 and contract.fractions_need not in (None, terms.time_in_force):
+        needs = f"{contract.title} takes a fractional quantity only as {contract.fractions_need}"
+        raise Invalid(needs, field="time_in_force")
     for field, price in (("price", terms.price), ("stop_price", terms.stop_price)):
         if price is not None:
             check_size(field, price)

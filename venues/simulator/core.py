@@ -26,6 +26,8 @@ from venues.transport import Reply
 DIALECTS = {
     "binance-spot": "venues.simulator.binance.spot:Spot",
     "binance-usdm": "venues.simulator.binance.usdm:Usdm",
+    "alpaca": "venues.simulator.alpaca.trading:Alpaca",
+    "bitflyer": "venues.simulator.bitflyer.lightning:Bitflyer",
 }
 VOLATILITY = 0.0002  # Of one step of the price.
 DEPTH_VALUES = (200, 5000)  # The range of what one price level offers, in the quote asset.

@@ -93,7 +93,10 @@ class Exchange:
         else:
             value = sum((size * at for size, at in _offers(market, terms, terms.quantity)), ZERO)
         self.clearing.admit(account, terms, value)
-        order = self.accept(account, terms, client_id, origin, notes)
+        return self.release(self.accept(account, terms, client_id, origin, notes))
+
+    def release(self, order: Order) -> Order:
+        """Let an accepted order trade."""
         return self._queue(order) if order.awaits_trigger else self._take(order)
 
     def on_offer(self, terms: Terms) -> Decimal:

@@ -111,6 +111,7 @@ class Event(StrEnum):
     TRADED = "traded"
     CLOSED = "closed"  # Other than by filling.
     NOTED = "noted"  # Only the dialect's notes changed.
+    RESTATED = "restated"  # A fill was busted or corrected.
     MOVED = "moved"  # The wallet changed without an order.
 
 

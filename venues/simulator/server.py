@@ -99,7 +99,8 @@ async def _write(line: Line, socket: web.WebSocketResponse, request: web.BaseReq
             ready.clear()
             is_last = line.closed
             for message in line.take():
-                await socket.send_str(message)
+                kind = WSMsgType.BINARY if line.is_binary else WSMsgType.TEXT
+                await socket.send_frame(message.encode(), kind)
             if is_last:
                 break
             await ready.wait()

@@ -18,6 +18,7 @@ class Line:
     def __init__(self, path: str = "") -> None:
         self.path = path  # With its query.
         self.closed = False
+        self.is_binary = False  # The kind of frame that its messages go out in.
         self.notes: dict[str, Any] = {}  # The dialect's own.
         self.wake: Callable[[], None] = lambda: None
         self._outbox: list[str] = []

@@ -125,8 +125,14 @@ def test_a_used_id_is_treated_as_the_contract_says(desk):
     order = desk.rest()
     assert desk.send(order).result is Result.DUPLICATE
     desk.control.fill(desk.key, order.venue_order_id)
-    for_good = desk.contract.duplicate_rule is DuplicateRule.REFUSED_FOR_GOOD
-    assert desk.send(order).result is (Result.DUPLICATE if for_good else Result.ACCEPTED)
+    allowed = {
+        DuplicateRule.REFUSED_FOR_GOOD: [Result.DUPLICATE],
+        DuplicateRule.REFUSED_WHILE_OPEN: [Result.ACCEPTED],
+        DuplicateRule.UNDOCUMENTED: [Result.DUPLICATE, Result.ACCEPTED],
+    }
+    result = desk.send(order).result
+    assert result in allowed[desk.contract.duplicate_rule]
+    assert len(desk.ledger()["orders"]) == (1 if result is Result.DUPLICATE else 2)
 
 
 @needs.client_ids

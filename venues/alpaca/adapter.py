@@ -1,0 +1,327 @@
+"""The Alpaca adapter, for US shares."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+import ccxt
+
+from venues.alpaca import parsing, records
+from venues.alpaca.contract import ALPACA, CASH, rate_limits
+from venues.budget import Tier
+from venues.interface import Listing, Stream, Unsupported, VenueError
+from venues.payload import amount, decode, from_iso, name, rows, text, understanding
+from venues.refusals import CLIENT_ERRORS, Meaning, Refused, Sign
+from venues.rest import Command, Endpoint, RestVenue
+from venues.socket_stream import SocketStream
+from venues.types import (
+    Activity,
+    Fill,
+    Holdings,
+    OrderRef,
+    Report,
+    Result,
+    Rules,
+    plain,
+    position_key,
+)
+
+
+def _trading(method: str, path: str, tier: Tier = Tier.ROUTINE) -> Endpoint:
+    """The key goes in a header, with no timestamp. Its limit is its own, not the address's."""
+    return Endpoint(("trader", "private"), method, path, {"requests": 1}, tier, False, "requests")
+
+
+CLOCK = _trading("GET", "v2/clock", Tier.URGENT)
+ACCOUNT = _trading("GET", "v2/account", Tier.URGENT)
+POSITIONS = _trading("GET", "v2/positions", Tier.URGENT)
+ASSET = _trading("GET", "v2/assets/{symbol}")
+ASSETS = _trading("GET", "v2/assets")
+PLACE = _trading("POST", "v2/orders")
+CANCEL = _trading("DELETE", "v2/orders/{id}")
+BY_ID = _trading("GET", "v2/orders/{id}")
+BY_CLIENT_ID = _trading("GET", "v2/orders:by_client_order_id", Tier.URGENT)
+OPEN_ORDERS = _trading("GET", "v2/orders", Tier.URGENT)
+ORDERS = _trading("GET", "v2/orders")
+FILLS = _trading("GET", "v2/account/activities/FILL")
+ACTIVITIES = _trading("GET", "v2/account/activities")
+EVENTS = _trading("GET", "v2beta1/events/activities")
+PRICES = Endpoint(
+    ("market", "private"),
+    "GET",
+    "v2/stocks/trades/latest",
+    {"prices": 1},
+    signed=False,
+    lane="prices",
+)
+
+DATA_ORIGIN = "https://data.alpaca.markets"
+ORDER_PAGE, ACTIVITY_PAGE = 500, 100
+MOST_SINGLE_ASSETS = 20  # Beyond that, the list of all assets is the cheaper way.
+REPLAY_OVERLAP = timedelta(minutes=1)
+SECOND = timedelta(seconds=1)
+_TICKER = re.compile(r"[A-Z0-9][A-Z0-9.-]{0,19}")
+
+
+class Alpaca(RestVenue):
+    contract = ALPACA
+    signer_class = ccxt.alpaca
+    origin = "https://api.alpaca.markets"
+    testnet_origin = "https://paper-api.alpaca.markets"
+    errors = (
+        Meaning(Result.UNKNOWN, statuses={504}, sign=Sign.BACKEND_TIMEOUT),
+        Meaning(Result.NOT_EXECUTED, statuses={429}, sign=Sign.TOO_MANY_REQUESTS),
+        Meaning(Result.NOT_EXECUTED, statuses={401}),
+        Meaning(Result.NOT_EXECUTED, {40110000}),
+        Meaning(Result.DUPLICATE, words="unique"),
+        Meaning(Result.DUPLICATE, words="duplicate"),
+        Meaning(Result.UNKNOWN, statuses={404}, words="endpoint"),  # It shares the next code.
+        Meaning(Result.UNKNOWN, {40410000}, {404}, sign=Sign.NO_SUCH_ORDER),
+        Meaning(Result.UNKNOWN, statuses={404}, words="order not found", sign=Sign.NO_SUCH_ORDER),
+        Meaning(Result.REJECTED, range(40010000, 42300000), {400, 403, 422}),
+        Meaning(Result.REJECTED, statuses={422}),
+        Meaning(Result.REJECTED, statuses={403}, words="sufficient"),
+        Meaning(Result.NOT_EXECUTED, {None}, {403}),  # A bad key, turned away at the gateway.
+    )
+    order_costs = {"requests": 1, "orders": 1}
+    cancel_costs = CANCEL.costs
+    # The span of events that has been replayed, and the busts in it.
+    _replayed: tuple[datetime, datetime, dict[str, Activity]] | None = None
+
+    def _ask_time(self) -> datetime:
+        return self._read(CLOCK, {}, lambda clock: from_iso(clock["timestamp"]))
+
+    def _error_in(self, payload: Any) -> tuple[int | None, str]:
+        code = payload.get("code")
+        return None if code is None else int(code), str(payload["message"])
+
+    def _origin_of(self, endpoint: Endpoint) -> str:
+        return DATA_ORIGIN if endpoint is PRICES and not self._connection.base_url else self._origin
+
+    def check_account(self) -> list[str]:
+        try:
+            account = self._read(ACCOUNT, {}, lambda reply: {**reply, "cash": parsing.cash(reply)})
+        except Refused as error:
+            if error.status not in (401, 403):
+                raise
+            hint = "Check the key and secret; a paper account's work only with the testnet option."
+            raise VenueError(f"{error}. {hint}") from None
+        if account.get("trade_suspended_by_user"):
+            raise Unsupported("Trading is suspended. Allow it in the account's configuration.")
+        if account.get("trading_blocked") or account.get("account_blocked"):
+            raise Unsupported("Alpaca does not let this account trade. Ask its support why.")
+        if account.get("currency", CASH) != CASH:
+            raise Unsupported(f"Only an account that is kept in {CASH} can be followed.")
+        status = account.get("status")
+        usable = status in ("ACTIVE", "PAPER_ONLY")
+        return [] if usable else [f"Alpaca may refuse orders: the account is {text(status)}."]
+
+    def listing(self, symbols: Sequence[str]) -> Listing:
+        if pairs := [symbol for symbol in symbols if "/" in symbol]:
+            raise Unsupported(f"Name US shares by their ticker, as in AAPL, not {text(pairs[0])}.")
+        wanted = [symbol for symbol in dict.fromkeys(symbols) if _TICKER.fullmatch(symbol)]
+
+        def parse(assets: Any) -> list[Rules]:
+            return [
+                parsing.rules(asset)
+                for asset in rows(assets)
+                if asset["symbol"] in wanted and asset.get("class", "us_equity") == "us_equity"
+            ]
+
+        found: list[Rules] = []
+        if len(wanted) > MOST_SINGLE_ASSETS:
+            found = self._read(ASSETS, {"status": "active", "asset_class": "us_equity"}, parse)
+        else:
+            for symbol in wanted:
+                try:
+                    found += self._read(ASSET, {"symbol": symbol}, lambda asset: parse([asset]))
+                except Refused as error:
+                    if error.status not in (404, 422):
+                        raise
+        told = self._fetch(CLOCK, {}).headers.get("x-ratelimit-limit", "")
+        is_usable = told.isdecimal() and len(told) < 12 and int(told) > 1
+        return Listing(found, rate_limits(int(told)) if is_usable else ALPACA.rate_limits)
+
+    def prices(self) -> dict[str, Decimal]:
+        def parse(reply: Any) -> dict[str, Decimal]:
+            trades = reply["trades"].items()
+            return {symbol: amount(last["p"]) for symbol, last in trades if symbol in self._rules}
+
+        return self._read(PRICES, {"symbols": ",".join(self._rules)}, parse) if self._rules else {}
+
+    # Orders.
+
+    def _placing(self, order: OrderRef) -> Command:
+        terms = order.terms
+        params = {
+            "symbol": self._followed(terms.symbol).venue_symbol,
+            "side": str(terms.side),
+            "type": str(terms.type),
+            "qty": plain(terms.quantity),
+            "time_in_force": (terms.time_in_force or ALPACA.order_types[terms.type][0]).lower(),
+            "client_order_id": order.client_order_id,
+        }
+        prices = {"limit_price": terms.price, "stop_price": terms.stop_price}
+        params |= {field: plain(price) for field, price in prices.items() if price is not None}
+        about = {"symbol": terms.symbol, "client_order_id": order.client_order_id}
+        return Command(PLACE, params, lambda row: _order_with(about, row))
+
+    def _cancelling(self, order: OrderRef) -> Command:
+        return Command(CANCEL, {"id": quote(order.venue_order_id, safe="")}, lambda reply: None)
+
+    def look_up(self, symbol: str, *, venue_order_id: str, client_order_id: str) -> Report | None:
+        if venue_order_id:
+            endpoint, about = BY_ID, {"id": venue_order_id}
+            params = {"id": quote(venue_order_id, safe="")}
+        else:
+            endpoint, about = BY_CLIENT_ID, {"client_order_id": client_order_id}
+            params = about
+        try:
+            report = self._read(endpoint, params, lambda row: _order_with(about, row))
+        except Refused as error:
+            if error.sign is Sign.NO_SUCH_ORDER:
+                return None
+            raise
+        return report if report.terms.symbol == symbol else None
+
+    def open_orders(self, symbols: Sequence[str]) -> list[Report]:
+        return self._orders(OPEN_ORDERS, symbols, {"status": "open"})
+
+    def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
+        params = {"status": "all", "symbols": symbol, **_span(since, until)}
+        return self._orders(ORDERS, [symbol], params)
+
+    def _orders(
+        self, endpoint: Endpoint, symbols: Sequence[str], params: Mapping[str, Any]
+    ) -> list[Report]:
+        """Pages go by time. Each starts just before the end of the last, since times tie."""
+        params = {**params, "direction": "asc", "limit": ORDER_PAGE}
+        found: dict[str, Any] = {}
+        with understanding("The list of orders"):
+            while True:
+                page, known = self._read(endpoint, params, rows), len(found)
+                found.update({name(row["id"]): row for row in page})
+                if len(page) < ORDER_PAGE:
+                    return [
+                        parsing.order(row) for row in found.values() if row["symbol"] in symbols
+                    ]
+                if len(found) == known:
+                    raise ValueError("its pages repeat")
+                after = from_iso(page[-1]["submitted_at"]) - timedelta(microseconds=1)
+                params["after"] = f"{after:%Y-%m-%dT%H:%M:%S.%fZ}"
+
+    # Money.
+
+    def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
+        with understanding("The list of fills"):
+            pages = self._activity_pages(FILLS, {"direction": "asc", **_span(since, until)})
+            return [parsing.fill(row) for page in pages for row in page if row["symbol"] == symbol]
+
+    def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]:
+        """There is no filter by order: read back until its fills add up, or it did not exist."""
+        found: list[Any] = []
+        since = None
+        with understanding("The list of fills"):
+            for page in self._activity_pages(FILLS, {"direction": "desc"}):
+                found += [row for row in page if row["order_id"] == venue_order_id]
+                told = max((amount(row.get("cum_qty") or 0) for row in found), default=0)
+                if len(page) < ACTIVITY_PAGE or 0 < told <= sum(amount(r["qty"]) for r in found):
+                    break
+                since = since or self._created_at(symbol, venue_order_id)
+                if from_iso(page[-1]["transaction_time"]) < since - SECOND:
+                    break
+            return [parsing.fill(row) for row in reversed(found)]
+
+    def _created_at(self, symbol: str, venue_order_id: str) -> datetime:
+        """An order that is denied has only just been placed, if the look-up merely lags."""
+        report = self.look_up(symbol, venue_order_id=venue_order_id, client_order_id="")
+        return (report and report.created_at) or self.now() - timedelta(minutes=10)
+
+    def _activity_pages(self, endpoint: Endpoint, params: Mapping[str, Any]) -> Iterator[list[Any]]:
+        params, tokens = {**params, "page_size": ACTIVITY_PAGE}, set()
+        while True:
+            yield (page := self._read(endpoint, params, rows))
+            if len(page) < ACTIVITY_PAGE:
+                return
+            if (token := name(page[-1]["id"])) in tokens:
+                raise ValueError("its pages repeat")
+            tokens.add(token)
+            params["page_token"] = token
+
+    def holdings(self) -> Holdings:
+        cash = self._read(ACCOUNT, {}, parsing.cash)
+        held = self._read(POSITIONS, {}, parsing.positions)
+        return Holdings(
+            {CASH: cash} | {position_key(symbol): size for symbol, (size, _) in held.items()},
+            positions={symbol: detail for symbol, (_, detail) in held.items()},
+        )
+
+    def activities(self, since: datetime) -> list[Activity]:
+        params = {"category": "non_trade_activity", "direction": "asc", "after": _stamp(since)}
+        with understanding("The list of activities"):
+            pages = self._activity_pages(ACTIVITIES, params)
+            found = records.activities((row for page in pages for row in page), since)
+        return sorted([*found, *self._busts(since)], key=lambda each: each.time)
+
+    def _busts(self, since: datetime) -> list[Activity]:
+        """Only the replay of events tells of them. It has every fill too, so none is read twice."""
+        start, known, until = since, {}, self.now()
+        if (replayed := self._replayed) and replayed[0] <= since:
+            start, known = max(since, replayed[1] - REPLAY_OVERLAP), replayed[2]
+        try:
+            # With an end in the future, the reply would stay open.
+            span = {"since": _stamp(start), "until": _stamp(max(start, until))}
+            replay = self._fetch(EVENTS, span)
+        except Refused as error:
+            if error.status in CLIENT_ERRORS:
+                return []  # The service is in beta. Without it, a bust is an unexplained change.
+            raise
+        with understanding("The replay of events"):
+            known = known | {each.id: each for each in records.busts(self._rules, replay.body)}
+        known = {key: each for key, each in known.items() if each.time >= since}
+        self._replayed = since, until, known
+        return list(known.values())
+
+    # The stream.
+
+    def subscribe(self) -> Stream:
+        stream = SocketStream(f"ws{self._origin.removeprefix('http')}/stream", self.parse_event)
+        keys = {"key": self._connection.key, "secret": self._connection.secret}
+        listen = {"action": "listen", "data": {"streams": ["trade_updates"]}}
+        try:
+            with understanding("The answer to our subscription"):
+                answer = decode(stream.ask(json.dumps({"action": "auth", **keys})))
+                if answer["data"].get("status") != "authorized":
+                    raise VenueError("The stream did not accept the key")
+                answer = decode(stream.ask(json.dumps(listen)))
+                # An update may overtake the answer. The snapshot that follows covers it.
+                is_update = answer["stream"] == "trade_updates"
+                if not (is_update or "trade_updates" in answer["data"]["streams"]):
+                    raise VenueError("The stream did not confirm the subscription")
+        except BaseException:
+            stream.close()
+            raise
+        return stream
+
+    def parse_event(self, message: str | bytes) -> list[Report]:
+        with understanding("A stream event"):
+            return parsing.event(self._rules, decode(message))
+
+
+def _order_with(fields: Mapping[str, str], row: Any) -> Report:
+    if any(row[field] != value for field, value in fields.items()):
+        raise ValueError("it is about another order")
+    return parsing.order(row)
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _span(since: datetime, until: datetime) -> dict[str, str]:
+    """Alpaca takes whole seconds, and leaves out both ends."""
+    return {"after": _stamp(since - SECOND), "until": _stamp(until + SECOND)}

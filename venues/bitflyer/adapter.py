@@ -1,0 +1,263 @@
+"""The bitFlyer adapter, for Lightning's spot markets."""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import ccxt
+import orjson
+from redis import Redis
+
+from venues.bitflyer import parsing
+from venues.bitflyer.contract import BITFLYER
+from venues.bitflyer.parsing import ORDER_ID
+from venues.budget import Tier
+from venues.interface import Connection, Listing, Unsupported, VenueError
+from venues.payload import amount, from_iso, name, rows, understanding
+from venues.refusals import Meaning, Refused, Sign
+from venues.rest import Command, Endpoint, RestVenue
+from venues.transport import Transport
+from venues.types import Activity, Fill, Holdings, OrderRef, Report, Result, TimeInForce, plain
+
+
+def _public(path: str, tier: Tier = Tier.ROUTINE) -> Endpoint:
+    return Endpoint(("public",), "GET", path, {"requests": 1}, tier, signed=False)
+
+
+def _private(method: str, path: str, tier: Tier = Tier.ROUTINE) -> Endpoint:
+    return Endpoint(("private",), method, path, {"requests": 1, "private": 1}, tier)
+
+
+CLOCK = _public("getmarkets", Tier.URGENT)
+MARKETS = {"USD": _public("getmarkets/usa"), "EUR": _public("getmarkets/eu")}
+HOME_MARKETS = _public("getmarkets")
+TICKER = _public("getticker")
+PERMISSIONS = _private("GET", "getpermissions")
+BALANCE = _private("GET", "getbalance", Tier.URGENT)
+BALANCE_HISTORY = _private("GET", "getbalancehistory")
+PLACE = _private("POST", "sendchildorder")
+CANCEL = _private("POST", "cancelchildorder")
+ORDERS = _private("GET", "getchildorders", Tier.URGENT)
+EXECUTIONS = _private("GET", "getexecutions", Tier.URGENT)
+
+PAGE = 100
+MOST_OPEN_ORDERS = 500  # They all have the paging id 0, so they must fit on one page.
+OLD_ROWS = 10  # An old order that ended lately can stand among new ones, so one proves nothing.
+PRICE_SECONDS = 15  # Each price costs a request.
+WATCH_SECONDS = 600
+HISTORY_OVERLAP = timedelta(minutes=1)
+SECOND = timedelta(seconds=1)
+
+
+class _Signer(ccxt.bitflyer):
+    @staticmethod
+    def json(data: Any, params: Any = None) -> str:
+        """Sizes and prices are JSON numbers, and must not pass through a float."""
+        return orjson.dumps(data, default=lambda each: orjson.Fragment(plain(each))).decode()
+
+
+class Bitflyer(RestVenue):
+    contract = BITFLYER
+    signer_class = _Signer
+    origin = "https://api.bitflyer.com"
+    # bitFlyer publishes no list of codes. -208, "not accepted, try again", promises nothing.
+    errors = (
+        Meaning(Result.NOT_EXECUTED, statuses={429}, sign=Sign.TOO_MANY_REQUESTS),
+        Meaning(Result.NOT_EXECUTED, {-1}, words="api limit", sign=Sign.TOO_MANY_REQUESTS),
+        Meaning(Result.NOT_EXECUTED, {-508}, sign=Sign.TOO_MANY_ORDERS),
+        Meaning(Result.NOT_EXECUTED, {-2, -500}),
+        Meaning(Result.NOT_EXECUTED, statuses={401}),
+        Meaning(Result.REJECTED, {*range(-200, -99), -205}),
+    )
+    order_costs = {**PLACE.costs, "orders": 1}
+    cancel_costs = CANCEL.costs
+
+    def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
+        super().__init__(connection, redis, transport)
+        self._priced_at: dict[str, float] = {}
+        self._totals: Mapping[str, Decimal] = {}
+        self._moved_at: dict[str, float] = {}  # When each balance was last seen to change.
+        # By currency: the span of its history that has been read, and what was in it.
+        self._histories: dict[str, tuple[datetime, datetime, dict[str, Activity]]] = {}
+
+    def _ask_time(self) -> datetime:
+        """Only the Date header tells the time, in whole seconds. Ours is finer, if it agrees."""
+        asked_at = datetime.now(UTC)
+        date = self._fetch(CLOCK, {}).headers.get("date")
+        now = datetime.now(UTC)
+        with understanding("The reply's date"):
+            told = parsedate_to_datetime(date) if date else now
+            return now if asked_at - 2 * SECOND < told <= now else told.astimezone(UTC)
+
+    def _error_in(self, payload: Any) -> tuple[int | None, str]:
+        return int(payload["status"]), str(payload["error_message"])
+
+    def check_account(self) -> list[str]:
+        self.holdings()
+        try:
+            allowed = self._read(PERMISSIONS, {}, lambda reply: set(map(name, rows(reply))))
+        except VenueError as error:
+            return [f"Could not check whether this key may withdraw: {error}"]
+        needed = (PLACE, CANCEL, ORDERS, EXECUTIONS, BALANCE_HISTORY)
+        warnings = []
+        if lacking := [each.path for each in needed if f"/v1/me/{each.path}" not in allowed]:
+            warnings.append(f"This key needs more permissions: {', '.join(lacking)}.")
+        if allowed & {"/v1/me/withdraw", "/v1/me/sendcoin"}:
+            warnings.append("This key may withdraw funds. Make one that may not.")
+        return warnings
+
+    def listing(self, symbols: Sequence[str]) -> Listing:
+        if any(symbol.startswith(("FX_", "FX/")) for symbol in symbols):
+            raise Unsupported("Only spot markets can be followed, not the CFD.")
+        found = self._read(HOME_MARKETS, {}, parsing.markets)
+        for currency, endpoint in MARKETS.items():
+            if any(symbol.endswith(currency) for symbol in symbols):
+                found += self._read(endpoint, {}, parsing.markets)
+        wanted = {r.symbol: r for r in found if r.symbol in symbols or r.venue_symbol in symbols}
+        return Listing(list(wanted.values()), BITFLYER.rate_limits)
+
+    def prices(self) -> dict[str, Decimal]:
+        """Leaves out the symbols that were asked about a moment ago."""
+        prices = {}
+        for symbol, rules in self._rules.items():
+            if rules.trading and abs(time.time() - self._priced_at.get(symbol, 0)) >= PRICE_SECONDS:
+                try:
+                    params = self._product(symbol)
+                    prices[symbol] = self._read(TICKER, params, lambda row: amount(row["ltp"]))
+                except Refused as error:
+                    if error.outcome.result is not Result.REJECTED:
+                        raise
+        self._priced_at.update(dict.fromkeys(prices, time.time()))
+        return prices
+
+    # Orders.
+
+    def _placing(self, order: OrderRef) -> Command:
+        terms = order.terms
+        params = {
+            **self._product(terms.symbol),
+            "child_order_type": terms.type.upper(),
+            "side": terms.side.upper(),
+            "size": terms.quantity,
+        }
+        if terms.price is not None:
+            params["price"] = terms.price
+            params["time_in_force"] = str(terms.time_in_force or TimeInForce.GTC)
+        return Command(PLACE, params, lambda reply: parsing.placed(order, reply))
+
+    def _cancelling(self, order: OrderRef) -> Command:
+        params = {**self._product(order.terms.symbol), ORDER_ID: order.venue_order_id}
+        return Command(CANCEL, params, parsing.cancelled)
+
+    def look_up(self, symbol: str, *, venue_order_id: str, client_order_id: str) -> Report | None:
+        if not venue_order_id:
+            raise VenueError("bitFlyer knows an order only by the id that it gave it")
+        listed = self._read(ORDERS, {**self._product(symbol), ORDER_ID: venue_order_id}, rows)
+        found = [r for r in self._reports(symbol, listed) if r.venue_order_id == venue_order_id]
+        if listed and not found:
+            raise VenueError("The look-up was answered with other orders")
+        return found[0] if found else None
+
+    def open_orders(self, symbols: Sequence[str]) -> list[Report]:
+        return [
+            report
+            for symbol in symbols
+            for report in self._reports(symbol, self._newest(symbol, child_order_state="ACTIVE"))
+        ]
+
+    def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
+        """Those that ended without a fill are missing: bitFlyer forgets them."""
+        since = since.replace(microsecond=0)  # Orders are timed in whole seconds.
+        found = self._back_to(
+            since, "child_order_date", ORDERS, self._product(symbol), self._newest(symbol)
+        )
+        reports = self._reports(symbol, found)
+        return [each for each in reports if each.created_at and since <= each.created_at <= until]
+
+    def _newest(self, symbol: str, **filters: str) -> list[Any]:
+        """Every open order, and then as many others as fit."""
+
+        def parse(reply: Any) -> list[Any]:
+            if sum(row["child_order_state"] == "ACTIVE" for row in rows(reply)) >= MOST_OPEN_ORDERS:
+                raise VenueError(f"{symbol} has more open orders than one list can show")
+            return reply
+
+        params = {**self._product(symbol), **filters, "count": MOST_OPEN_ORDERS}
+        return self._read(ORDERS, params, parse)
+
+    def _reports(self, symbol: str, found: list[Any]) -> list[Report]:
+        """Oldest first. An order that ended between two pages is on both, and the later counts."""
+        with understanding("The list of orders"):
+            reports = [parsing.order(self._followed(symbol), row) for row in found]
+        return list({each.venue_order_id: each for each in reports}.values())[::-1]
+
+    # Money.
+
+    def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
+        return [each for each in self._fills(symbol, since, {}) if since <= each.time <= until]
+
+    def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]:
+        fills = self._fills(symbol, datetime.min.replace(tzinfo=UTC), {ORDER_ID: venue_order_id})
+        return [each for each in fills if each.venue_order_id == venue_order_id]
+
+    def _fills(self, symbol: str, since: datetime, filters: Mapping[str, str]) -> list[Fill]:
+        found = self._back_to(since, "exec_date", EXECUTIONS, {**self._product(symbol), **filters})
+        with understanding("The list of fills"):
+            return [parsing.fill(self._followed(symbol), row) for row in reversed(found)]
+
+    def holdings(self) -> Holdings:
+        holdings = self._read(BALANCE, {}, parsing.holdings)
+        moved = dict(set(holdings.totals.items()) ^ set(self._totals.items()))
+        self._moved_at = self._moved_at | dict.fromkeys(moved, time.time())
+        self._totals = holdings.totals
+        return holdings
+
+    def activities(self, since: datetime) -> list[Activity]:
+        """Each currency costs a request: ask about those that we trade, or have seen move."""
+        traded = {name for rules in self._rules.values() for name in (rules.base, rules.quote)}
+        moved = {name for name, at in self._moved_at.items() if time.time() - at < WATCH_SECONDS}
+        found = [each for name in sorted(traded | moved) for each in self._history(name, since)]
+        return sorted(found, key=lambda each: each.time)
+
+    def _history(self, currency: str, since: datetime) -> list[Activity]:
+        """The history has every trade too, so what has been read is not read again."""
+        start, known, until = since, {}, self.now()
+        if (read := self._histories.get(currency)) and read[0] <= since:
+            start, known = max(since, read[1] - HISTORY_OVERLAP), read[2]
+        found = self._back_to(start, "event_date", BALANCE_HISTORY, {"currency_code": currency})
+        with understanding("The balance history"):
+            known = known | {each.id: each for row in found if (each := parsing.activity(row))}
+        known = {key: each for key, each in known.items() if each.time >= since}
+        self._histories[currency] = since, until, known
+        return list(known.values())
+
+    def _product(self, symbol: str) -> dict[str, Any]:
+        return {"product_code": self._followed(symbol).venue_symbol}
+
+    def _back_to(
+        self,
+        since: datetime,
+        time_field: str,
+        endpoint: Endpoint,
+        params: Mapping[str, Any],
+        first_page: list[Any] | None = None,
+    ) -> list[Any]:
+        """Rows, newest first, to somewhat before `since`. No list can be filtered by time."""
+        params = {**params, "count": PAGE}
+        page = self._read(endpoint, params, rows) if first_page is None else first_page
+        found = list(page)
+        with understanding(f"The reply to {endpoint.path}"):
+            while len(page) >= PAGE:
+                ended = [row for row in page if row["id"]]
+                if all(from_iso(row[time_field]) < since for row in ended[-OLD_ROWS:]):
+                    break
+                before = min(int(row["id"]) for row in ended)
+                if before >= params.get("before", before + 1):
+                    raise ValueError("its pages repeat")
+                params["before"] = before
+                page = self._read(endpoint, params, rows)
+                found += page
+        return found

@@ -1,0 +1,136 @@
+"""bitFlyer's markets, orders, executions and balances, as our types. Pure functions."""
+
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from venues.payload import amount, evidence, from_iso, name, number, rows
+from venues.types import (
+    ZERO,
+    Activity,
+    ActivityKind,
+    Fill,
+    Holdings,
+    OrderRef,
+    OrderType,
+    Report,
+    Rules,
+    Side,
+    Status,
+    Terms,
+    TimeInForce,
+    plain,
+)
+
+ORDER_ID = "child_order_acceptance_id"  # The only id that the reply to a new order gives.
+_SIDES = {"BUY": Side.BUY, "SELL": Side.SELL}
+_TYPES = {"MARKET": OrderType.MARKET, "LIMIT": OrderType.LIMIT}
+_STATUSES = {
+    "ACTIVE": Status.OPEN,
+    "COMPLETED": Status.FILLED,
+    "CANCELED": Status.CANCELED,
+    "EXPIRED": Status.EXPIRED,
+    "REJECTED": Status.REJECTED,
+}
+_OUTGOING = ("WITHDRAW", "FEE", "POST_COLL")
+
+
+def markets(reply: Any) -> list[Rules]:
+    """The API publishes no ticks or minimums. Where we know none, the venue is the judge."""
+    found = []
+    for row in rows(reply):
+        code = name(row["product_code"])
+        if row.get("market_type", "Spot") == "Spot" and code.count("_") == 1:
+            base, quote = code.split("_")
+            rules = Rules(f"{base}/{quote}", code, base, quote, step=Decimal("1e-8"))
+            if code == "BTC_JPY":
+                rules = replace(rules, tick=Decimal(1), min_quantity=Decimal("0.001"))
+            found.append(rules)
+    return found
+
+
+def placed(ours: OrderRef, reply: Any) -> Report:
+    return Report(
+        ours.terms, name(reply[ORDER_ID]), "", Status.OPEN, ZERO, None, raw=evidence(reply)
+    )
+
+
+def cancelled(reply: Any) -> None:
+    """An empty success, also for an order that does not exist."""
+    if reply and reply.get("status", 0) < 0:
+        raise ValueError("it is an error")
+
+
+def order(rules: Rules, row: Any) -> Report:
+    if row["product_code"] != rules.venue_symbol:
+        raise ValueError("it is about another symbol")
+    word, kind = name(row["child_order_state"]), _TYPES[row["child_order_type"]]
+    quantity, executed = amount(row["size"]), amount(row["executed_size"])
+    status = _STATUSES.get(word, Status.UNKNOWN)
+    if status is Status.FILLED and executed < quantity:
+        status = Status.CANCELED
+    terms = Terms(rules.symbol, _SIDES[row["side"]], kind, quantity)
+    if kind is OrderType.LIMIT:
+        time_in_force = TimeInForce(row.get("time_in_force") or TimeInForce.GTC)
+        terms = replace(terms, price=amount(row["price"]), time_in_force=time_in_force)
+    return Report(
+        terms=terms,
+        venue_order_id=name(row[ORDER_ID]),
+        client_order_id="",
+        status=status,
+        executed=executed,
+        time=None,
+        created_at=from_iso(row["child_order_date"]),
+        reason=f"Unknown status {word}" if status is Status.UNKNOWN else "",
+        raw=evidence(row),
+    )
+
+
+def fill(rules: Rules, row: Any) -> Fill:
+    """The commission is in the base currency, on either side."""
+    quantity, price, fee = amount(row["size"]), amount(row["price"]), number(row["commission"])
+    if not quantity or not price:
+        raise ValueError("a fill has no quantity or no price")
+    side = _SIDES[row["side"]]
+    bought = quantity if side is Side.BUY else -quantity
+    return Fill(
+        symbol=rules.symbol,
+        venue_order_id=name(row[ORDER_ID]),
+        trade_id=name(row["id"]),
+        side=side,
+        quantity=quantity,
+        price=price,
+        fee=fee,
+        fee_asset=rules.base,
+        time=from_iso(row["exec_date"]),
+        movements={rules.base: bought - fee, rules.quote: -bought * price},
+        raw=evidence(row),
+    )
+
+
+def holdings(reply: Any) -> Holdings:
+    totals, locked = {}, {}
+    for row in rows(reply):
+        currency, total = name(row["currency_code"]), number(row["amount"])
+        if total:
+            totals[currency] = total
+        if held := total - number(row["available"]):
+            locked[currency] = held
+    return Holdings(totals, locked)
+
+
+def activity(row: Any) -> Activity | None:
+    """A row of the balance history, unless it is a trade."""
+    word, currency = name(row["trade_type"]), name(row["currency_code"])
+    if word in _SIDES:
+        return None
+    moved = number(row["amount"])
+    moved = -abs(moved) if word in _OUTGOING else moved  # The documents do not show the sign.
+    return Activity(
+        id=f"{currency}:{name(row['id'])}",
+        kind=ActivityKind.FEE if word == "FEE" else ActivityKind.TRANSFER,
+        time=from_iso(row["event_date"]),
+        description=f"{word.capitalize()}: {plain(moved)} {currency}.",
+        movements={currency: moved},
+        raw=evidence(row),
+    )

@@ -1,0 +1,350 @@
+"""The Alpaca dialect: the trading API under /v2, the latest trades, and /stream."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+
+from venues.alpaca.contract import ALPACA, CASH
+from venues.payload import from_iso, from_ms, to_ms
+from venues.simulator.alpaca import pending, shares, wire
+from venues.simulator.alpaca.back_office import BackOffice
+from venues.simulator.alpaca.shares import refusal
+from venues.simulator.core import Simulator
+from venues.simulator.dialect import Call, json_reply
+from venues.simulator.faults import Kind
+from venues.simulator.records import Change, Denial, Denied, Market, Order
+from venues.simulator.routing import Params, Refusal, Route, RoutedDialect
+from venues.simulator.streams import Line
+from venues.simulator.views import View
+from venues.transport import Reply
+from venues.types import ZERO, ActivityKind, Side, Status, Terms, plain, position_key
+
+_DENIALS = {
+    Denial.FUNDS: (40310000, "insufficient buying power"),
+    Denial.NOT_REDUCING: (40310000, "insufficient qty available for order"),
+    Denial.WOULD_TRIGGER: (42210000, "stop price must be beyond the current price"),
+    Denial.MARKET_CLOSED: (42210000, "asset is not tradable"),
+}
+_FILLS_OR_ALL = r"GET /v2/account/activities(?:/(?P<activity_types>\w+))?"
+
+
+class Alpaca(RoutedDialect):
+    contract = ALPACA
+    clearing = shares.Shares
+    markets = shares.MARKETS
+    opening_balances = {CASH: "1000000"}
+    account_settings = {
+        "fee_per_share_sold": "0.0002",
+        "pending_fees": "0",
+        "pending_seconds": 0,  # How long a cancel or a replace is only accepted.
+        "can_trade": True,
+        "revoked": False,
+    }
+    key_header = "apca-api-key-id"
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator)
+        for archive in self.exchange.archives.values():
+            for order in archive.open_orders():
+                if order.notes.get("pending"):  # The simulator was stopped in between.
+                    pending.finish_later(self.exchange, order)
+
+    def routes(self) -> Mapping[str, Route]:
+        one = "/v2/orders/(?P<id>[^/]+)"
+        return {
+            "GET /v2/clock": ("time", self._time),
+            "GET /v2/account": ("holdings", self._account),
+            "GET /v2/positions": ("holdings", self._positions),
+            "GET /v2/assets(?:/(?P<symbol>[^/]+))?": ("listing", self._assets),
+            "GET /v2/stocks/trades/latest": ("prices", self._prices),
+            "POST /v2/orders": ("place", self._place),
+            "GET /v2/orders": (
+                lambda params: (
+                    "open_orders" if params.get("status", "open") == "open" else "orders"
+                ),
+                self._orders,
+            ),
+            "GET /v2/orders:by_client_order_id": ("look_up", self._look_up),
+            f"GET {one}": ("look_up", self._look_up),
+            f"DELETE {one}": ("cancel", self._cancel),
+            f"PATCH {one}": ("other", self._replace),
+            _FILLS_OR_ALL: (
+                lambda params: "fills" if params.get("activity_types") == "FILL" else "activities",
+                self._activities,
+            ),
+            "GET /v2beta1/events/activities": ("activities", self._replay),
+        }
+
+    def admit(self, call: Call) -> None:
+        if not self._accepts(call.key, call.headers.get("apca-api-secret-key")):
+            raise Refusal(401, {"message": "unauthorized."})
+        if self.limits.exceeded(_limit_for(call), call.key, 1):
+            raise refusal(42910000, "rate limit exceeded")
+        self.limits.add(_limit_for(call), call.key, 1)
+
+    def _accepts(self, key: Any, secret: Any) -> bool:
+        account = self.exchange.accounts.get(str(key))
+        return bool(account and account.secret == secret and not account.settings["revoked"])
+
+    def malformed(self, problem: str) -> Refusal:
+        return refusal(40010001, problem)
+
+    def headers(self, call: Call) -> dict[str, str]:
+        (limit,) = self.limits.named(_limit_for(call))
+        return {
+            "x-ratelimit-limit": str(limit.amount),
+            "x-ratelimit-remaining": str(limit.amount - self.limits.used(limit, call.key)),
+            "x-ratelimit-reset": str(self.clock.now_ms() // 1000 + self.limits.seconds_left(limit)),
+        }
+
+    def trouble(self, kind: Kind, seconds: float) -> Reply:
+        """A refusal for too many requests does not say how long to wait."""
+        if kind in (Kind.THROTTLE, Kind.BAN):
+            return refusal(42910000, "rate limit exceeded").reply
+        if kind is Kind.BACKEND_TIMEOUT:
+            return refusal(50410000, "request timed out").reply
+        return refusal(50010000, "internal server error occurred").reply
+
+    def order_id(self, order: Order) -> str:
+        return wire.order_id(order.serial)
+
+    def commands(self) -> object:
+        return BackOffice(self.simulator)
+
+    # Markets.
+
+    def _time(self, call: Call, params: Params) -> Any:
+        now = from_ms(self.clock.now_ms()).astimezone(wire.NEW_YORK)
+        is_open = any(market.matching for market in self.exchange.markets.values())
+        return {"timestamp": now.isoformat(), "is_open": is_open}
+
+    def _market(self, symbol: str, code: int) -> Market:
+        if symbol not in self.exchange.markets:
+            raise refusal(code, f"asset not found for {symbol}")
+        return self.exchange.markets[symbol]
+
+    def _assets(self, call: Call, params: Params) -> Any:
+        if "symbol" in params:
+            return wire.asset(self._market(unquote(params["symbol"]), 40410000))
+        assets = map(wire.asset, self.exchange.markets.values())
+        return [each for each in assets if params.get("status", each["status"]) == each["status"]]
+
+    def _prices(self, call: Call, params: Params) -> Any:
+        markets, now = self.exchange.markets, wire.stamp(self.clock.now_ms())
+        return {
+            "trades": {
+                symbol: {"p": orjson.Fragment(plain(markets[symbol].price)), "s": 100, "t": now}
+                for symbol in params["symbols"].split(",")
+                if symbol in markets
+            }
+        }
+
+    # Orders.
+
+    def _place(self, call: Call, params: Params) -> Any:
+        terms, account = shares.terms_in(params), self.exchange.accounts[call.key]
+        market, archive = self._market(terms.symbol, 42210000), self.exchange.archives[call.key]
+        client_id = params.get("client_order_id") or self.simulator.random.randbytes(16).hex()
+        if len(client_id) > 128:
+            raise refusal(40010001, "client_order_id must be no more than 128 characters")
+        if archive.by_client_id.get(client_id):
+            raise refusal(40010001, "client_order_id must be unique")
+        if not account.settings["can_trade"]:
+            raise refusal(40310000, "account is not authorized to trade")
+        if shares.could_meet(terms, archive.open[terms.symbol].values()):
+            raise refusal(40310000, "potential wash trade detected. use complex orders")
+        if terms.time_in_force in shares.AT_ONCE and not market.matching:
+            raise refusal(42210000, "ioc and fok orders are only accepted during market hours")
+        try:
+            order = self.exchange.place(account, terms, client_id, notes=self._notes(call, terms))
+        except Denied as denied:
+            raise refusal(*_DENIALS[denied.denial]) from None
+        # The reply only says that the order was taken, however soon it trades.
+        notes = {"waiting": "pending_new", **order.notes}
+        taken = replace(order, status=Status.OPEN, executed=ZERO, notes=notes)
+        return wire.order(replace(taken, updated_ms=order.created_ms))
+
+    def _notes(self, call: Call, terms: Terms) -> dict[str, Any]:
+        held = self.exchange.accounts[call.key].wallet.totals.get(position_key(terms.symbol), ZERO)
+        queued = {} if self.exchange.markets[terms.symbol].matching else {"waiting": "accepted"}
+        return {"short": terms.side is Side.SELL and held <= 0, **queued}
+
+    def _find(self, call: Call, params: Params) -> Order:
+        view = self.view(call)
+        if "id" in params:
+            order = view.order(wire.serial_of(params["id"]))
+        else:
+            order = next(view.placed_as(params["client_order_id"]), None)
+        if not order or order.key != call.key or call.meets(Kind.DENY_ORDER):
+            raise refusal(40410000, "order not found")
+        return order
+
+    def _look_up(self, call: Call, params: Params) -> Any:
+        return wire.order(self._find(call, params))
+
+    def _cancel(self, call: Call, params: Params) -> Any:
+        order = self.race(call, self._find(call, params))
+        if not order.is_open or order.notes.get("pending"):
+            raise refusal(42210000, f'order is already in "{wire.status(order)}" state')
+        if not call.meets(Kind.IGNORE_CANCEL):
+            pending.cancel(self.exchange, order)
+        return Reply(204, {}, b"")
+
+    def _replace(self, call: Call, params: Params) -> Any:
+        old = self._find(call, params)
+        if not old.is_open or old.notes.get("pending") or wire.status(old) == "accepted":
+            raise refusal(42210000, f"cannot replace order in {wire.status(old)} status")
+        terms = shares.terms_in({**wire.order(old), **params})
+        return wire.order(pending.replace(self.exchange, old, terms, params.get("client_order_id")))
+
+    def _orders(self, call: Call, params: Params) -> Any:
+        view, status = self.view(call), params.get("status", "open")
+        newest_first = params.get("direction", "desc") == "desc"
+        low, high = _between(params)
+        found: Any = view.orders("", "time", low, high, newest_first)
+        if status == "open":
+            found = [o for o in view.open_orders() if low <= o.created_ms <= high]
+            found = reversed(found) if newest_first else found
+        symbols = params["symbols"].split(",") if params.get("symbols") else self.exchange.markets
+        found = (
+            o
+            for o in found
+            if o.terms.symbol in symbols and (status, o.is_open) != ("closed", True)
+        )
+        return [wire.order(each) for each in islice(found, min(int(params.get("limit", 50)), 500))]
+
+    # The account.
+
+    def _account(self, call: Call, params: Params) -> Any:
+        account, wallet = self.exchange.accounts[call.key], self.view(call).wallet
+        fees = shares.pending_fees(account)
+        return {
+            "status": "ACTIVE",
+            "currency": CASH,
+            "cash": plain(wallet.totals.get(CASH, ZERO) - fees),
+            "buying_power": plain(wallet.free(CASH) - fees),
+            "pending_reg_taf_fees": plain(fees),
+            "multiplier": "1",
+            "shorting_enabled": True,
+            "trading_blocked": not account.settings["can_trade"],
+            "account_blocked": False,
+            "trade_suspended_by_user": False,
+        }
+
+    def _positions(self, call: Call, params: Params) -> Any:
+        wallet, markets = self.view(call).wallet, self.exchange.markets
+        held = [m for symbol, m in markets.items() if wallet.totals.get(position_key(symbol))]
+        return [wire.position(wallet, market) for market in held]
+
+    def _activities(self, call: Call, params: Params) -> Any:
+        view, (low, high) = self.view(call), _between(params)
+        newest_first, size = (
+            params.get("direction", "desc") == "desc",
+            int(params.get("page_size", 100)),
+        )
+        if not 0 < size <= 100:
+            raise refusal(40010001, "page_size must be 1 to 100")
+        entries = [entry for entry in view.entries() if low <= entry.time_ms <= high]
+        others = [row for entry in entries for row in wire.entry_rows(entry)]
+        fills = self._fills(view, low, high, newest_first)
+        kinds, category = params.get("activity_types"), params.get("category")
+        found = heapq.merge(
+            fills if kinds in (None, "FILL") and category != "non_trade_activity" else (),
+            sorted(others, key=_by_id, reverse=newest_first)
+            if category != "trade_activity"
+            else (),
+            key=_by_id,
+            reverse=newest_first,
+        )
+        token = params.get("page_token")
+        wanted = (
+            row
+            for row in found
+            if kinds in (None, row["activity_type"])
+            and (not token or (row["id"] < token if newest_first else row["id"] > token))
+        )
+        return list(islice(wanted, size))
+
+    def _fills(self, view: View, low: int, high: int, newest_first: bool) -> Iterator[Any]:
+        for trade in view.trades("", "time", low, high, newest_first):
+            order = self.exchange.archives[trade.key].orders[trade.order_serial]
+            so_far = (
+                each.quantity for each in view.trades_of(order) if each.serial <= trade.serial
+            )
+            yield wire.fill(trade, order, sum(so_far, Decimal()))
+
+    def _replay(self, call: Call, params: Params) -> Any:
+        """Server-sent events, of trades only, and only of the past."""
+        view, orders = self.view(call), self.exchange.archives[call.key].orders
+        low, high = (to_ms(from_iso(params[end])) for end in ("since", "until"))
+        events = [
+            wire.trade_event(trade, orders[trade.order_serial])
+            for trade in view.trades("", "time", low, high)
+        ] + [
+            wire.trade_event(entry, orders[entry.notes["order"]])
+            for entry in view.entries()
+            if entry.kind is ActivityKind.BUST and low <= entry.time_ms <= high
+        ]
+        events.sort(key=lambda event: event["event_id"])
+        body = b"".join(b"data: %s\n\n" % json_reply(event).body for event in events)
+        return Reply(200, {"content-type": "text/event-stream"}, b": welcome\n\n" + body)
+
+    # The stream.
+
+    def connect(self, line: Line) -> bool:
+        line.is_binary = True  # As on a paper account.
+        return line.path == "/stream"
+
+    def receive(self, line: Line, message: str) -> None:
+        try:
+            request = orjson.loads(message)
+            if request["action"] == "listen":
+                return self._listen(line, "trade_updates" in request["data"]["streams"])
+            keys = request.get("data", request)
+            key, secret = (
+                keys.get("key_id", keys.get("key")),
+                keys.get("secret_key", keys.get("secret")),
+            )
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return line.send({"action": "error", "data": {"error_message": "invalid request"}})
+        if fault := self.simulator.meet(str(key), "subscribe"):
+            is_silent = fault.kind in (Kind.HANG, Kind.LOSE_REQUEST, Kind.LOSE_REPLY)
+            return None if is_silent else line.close()
+        line.notes["key"] = key if self._accepts(key, secret) else ""
+        return _authorization(line, "authenticate")
+
+    def _listen(self, line: Line, wanted: bool) -> None:
+        if not (key := line.notes.get("key")):
+            return _authorization(line, "listen")
+        self.simulator.streams.unsubscribe(key, line)
+        if wanted:
+            self.simulator.streams.subscribe(key, line)
+        return line.send({"stream": "listening", "data": {"streams": ["trade_updates"] * wanted}})
+
+    def events(self, change: Change) -> list[Any]:
+        return wire.update(change)
+
+
+def _authorization(line: Line, action: str) -> None:
+    status = "authorized" if line.notes.get("key") else "unauthorized"
+    line.send({"stream": "authorization", "data": {"status": status, "action": action}})
+
+
+def _limit_for(call: Call) -> str:
+    return "prices" if call.operation == "prices" else "requests"
+
+
+def _by_id(row: Any) -> str:
+    return row["id"]
+
+
+def _between(params: Params) -> tuple[int, int]:
+    """Both ends of `after` and `until` are left out."""
+    after, until = params.get("after", "1970-01-01"), params.get("until", "9999-01-01")
+    return to_ms(from_iso(after)) + 1, to_ms(from_iso(until)) - 1
