@@ -17,7 +17,8 @@ M = TypeVar("M", bound=models.Model)
 def query(sql: str, *params: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
-        return cursor.fetchall() if cursor.rowcount > 0 and cursor.description else []
+        # None unless rows came back. `description` says so too, but builds an object per column.
+        return [] if cursor.rownumber is None else cursor.fetchall()
 
 
 @cache

@@ -11,6 +11,7 @@ from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
+import orjson
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from madaiops import pokes
@@ -21,7 +22,6 @@ from madaiops.api.threads import threaded
 from madaiops.bots import reading
 from orders import rows
 from orders.errors import Conflict
-from orders.models import LogEntry
 from orders.rules.events import Kind
 
 PAGE = 200
@@ -29,7 +29,23 @@ POLL_SECONDS = 1  # A poke may be lost.
 QUIET_SECONDS = 15  # The longest that a socket stays silent.
 CATCH_UP_PAUSE_SECONDS = 0.05  # Daphne buffers whatever a socket has not read yet.
 MOST_FOLLOWERS = 100
+
+_OF_THE_ENTRY = ("order_id", "state", "in_doubt", "executed_quantity", "recorded_at")
 _OF_THE_ORDER = ("client_order_id", "strategy", "symbol", "side")
+# With `account_id = ...`, the planner may walk the primary key through other accounts' entries.
+_END = """
+    SELECT id FROM orders_logentry WHERE account_id BETWEEN %s AND %s
+    ORDER BY account_id DESC, id DESC LIMIT 1
+"""
+_NEWS = f"""
+    SELECT id, kind, data, {", ".join((*_OF_THE_ENTRY, *_OF_THE_ORDER))} FROM (
+        SELECT * FROM orders_logentry
+        WHERE (account_id, id) > (%s, %s) AND (account_id, id) <= (%s, %s) AND news
+        ORDER BY account_id, id LIMIT %s
+    ) entry, LATERAL (
+        SELECT {", ".join(_OF_THE_ORDER)} FROM orders_order WHERE id = order_id LIMIT 1
+    ) its_order ORDER BY id
+"""
 
 _followers: dict[int | None, set[asyncio.Event]] = defaultdict(set)
 _relays: dict[asyncio.AbstractEventLoop, asyncio.Task[None]] = {}
@@ -78,12 +94,7 @@ async def _relay_pokes() -> None:
 @threaded
 def _read(caller: callers.Caller, after: int | str) -> outputs.Events:
     caller.require_valid()
-    # Ordered so that only the account's index can serve it, however busy other accounts are.
-    newest = rows.query(
-        "SELECT id FROM orders_logentry WHERE account_id BETWEEN %s AND %s "
-        "ORDER BY account_id DESC, id DESC LIMIT 1",
-        *[caller.account_id] * 2,
-    )
+    newest = rows.query(_END, caller.account_id, caller.account_id)
     end = newest[0][0] if newest else 0
     if isinstance(after, str) or after == end:
         return outputs.Events(items=[], next=str(end))
@@ -94,25 +105,21 @@ def _read(caller: callers.Caller, after: int | str) -> outputs.Events:
             field="after",
             code="unknown_cursor",
         )
-    news = LogEntry.objects.filter(
-        account_id=caller.account_id, id__gt=after, id__lte=end, news=True
-    ).values(
-        *("id", "order_id", "kind", "data", "state", "in_doubt", "executed_quantity"),
-        *("recorded_at", *(f"order__{name}" for name in _OF_THE_ORDER)),
-    )
-    items = [_event(entry) for entry in news[:PAGE]]
+    news = rows.query(_NEWS, caller.account_id, after, caller.account_id, end, PAGE)
+    items = [_event(*entry) for entry in news]
     return outputs.Events(items=items, next=items[-1].cursor if len(items) == PAGE else str(end))
 
 
-def _event(entry: dict[str, Any]) -> outputs.Event:
-    data, kind = entry["data"], Kind(entry["kind"])
+def _event(entry_id: int, kind: str, stored: str, *values: Any) -> outputs.Event:
+    data, event_type = orjson.loads(stored), kind if kind in (Kind.FILL, Kind.BUST) else "order"
     return outputs.Event.model_validate(
         {
-            **{name.removeprefix("order__"): value for name, value in entry.items()},
-            "cursor": str(entry["id"]),
-            "type": {Kind.FILL: "fill", Kind.BUST: "bust"}.get(kind, "order"),
+            **dict(zip((*_OF_THE_ENTRY, *_OF_THE_ORDER), values, strict=True)),
+            "cursor": str(entry_id),
+            "type": event_type,
+            "kind": kind,
             "reason": data.get("reason") or "",
-            "fill": data if kind in (Kind.FILL, Kind.BUST) else None,
+            "fill": None if event_type == "order" else data,
         }
     )
 

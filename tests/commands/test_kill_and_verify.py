@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 from tests.support.bots import MARKET
 from tests.support.waiting import wait_until
 
@@ -48,3 +51,15 @@ def test_verify_finds_a_row_that_differs_from_its_log(bot, installation):
         installation.sql(tamper, -1, order["id"])
     assert done.returncode == 1
     assert done.stdout == f"order {order['id']}: attempts is 2, but its log says 1\n"
+
+
+def test_verify_shows_progress_on_a_terminal(bot, installation):
+    bot.place()
+    screen, terminal = os.openpty()
+    try:
+        command = [*installation.command, "verify"]
+        subprocess.run(command, env=installation.env, stdout=terminal, stderr=terminal, timeout=300)
+        assert b"Rebuilding positions" in os.read(screen, 10_000)
+    finally:
+        os.close(screen)
+        os.close(terminal)

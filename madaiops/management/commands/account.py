@@ -11,6 +11,7 @@ from madaiops.management.terminal import ServiceCommand, add_action, comma_separ
 from orders import accounts
 from orders.accounts import SWITCHES
 from reconciliation.status import statuses
+from reconciliation.watches import check_now
 from venues.registry import CONTRACTS
 
 
@@ -80,6 +81,7 @@ def follow(name: str, symbols: list[str], **_: Any) -> str:
     """follow more symbols"""
     account = accounts.find(name)
     accounts.follow(account, symbols, shell_actor())
+    check_now(account, shell_actor())  # Nothing is sent on a symbol until it has been checked.
     return f"{account} follows {', '.join(each.symbol for each in account.instruments.all())}."
 
 
