@@ -32,7 +32,7 @@ def log_rows_read():
 
 
 def test_the_feed_reads_a_page_however_long_this_or_another_accounts_log_is(world, caller):
-    model = LogEntry.objects.filter(order=world.filled("buy", "0.01")).first()
+    model = LogEntry.objects.filter(order=world.filled("buy", "0.01").pk).first()
     columns = ", ".join(f.column for f in LogEntry._meta.fields if f.name not in ("id", "account"))
     for account_id in (caller.account_id, caller.account_id + 1):
         rows.query(
