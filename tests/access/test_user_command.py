@@ -26,7 +26,7 @@ def test_a_user_is_added_changed_and_listed_and_all_of_it_is_audited(monkeypatch
     user("password", "josé")
     for action in ("unlock", "reset-totp", "disable"):
         user(action, "josé")
-    assert user("list").split() == ["José", "approver", "disabled"]
+    assert user("list").splitlines()[1].split() == ["José", "approver", "disabled"]
     assert users.find("josé").check_password("the second password")
     assert AuditEntry.objects.filter(subject="José", actor__endswith="(command line)").count() == 6
 

@@ -5,11 +5,10 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from orders import search
 from orders.models import Account
-from tests.dashboard.history import add_history
+from tests.dashboard.history import add_history, rows_read
 from tests.dashboard.pages import ids, older, text
 from tests.support.world import START, World
 
@@ -102,23 +101,6 @@ def test_a_bad_filter_shows_no_orders_rather_than_the_wrong_ones(world, operator
     world.filled("buy", "0.01")
     page = operator.get(f"/?{query}")
     assert (page.status_code, ids(page)) == (400, [])
-
-
-def rows_read(operator, address):
-    """From the tables that grow, by PostgreSQL's own count."""
-    with CaptureQueriesContext(connection) as queries:
-        assert operator.get(address).status_code == 200
-    total = 0
-    with connection.cursor() as cursor:
-        for query in queries:
-            cursor.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query['sql']}")
-            nodes = [cursor.fetchone()[0][0]["Plan"]]
-            for node in nodes:
-                nodes += node.get("Plans", [])
-                if node.get("Relation Name") == "orders_order":
-                    read = node["Actual Rows"] + node.get("Rows Removed by Filter", 0)
-                    total += read * node["Actual Loops"]
-    return total
 
 
 def test_no_page_reads_more_as_history_grows(world, operator):

@@ -55,7 +55,8 @@ def test_a_failure_is_retried_with_backoff_and_never_marked_sent(world, inbox, c
     alert(world, AlertKind.DUST)
     deliver(world)
     assert Notice.objects.get().sent_at is None
-    assert "503" in Channel.objects.get().problem
+    warning = "not reaching <b>desk</b>. The service answered with HTTP status 503"
+    assert warning in signed_in(Role.VIEWER).get("/alerts/").text
 
     inbox.status = 200
     deliver(world)

@@ -81,3 +81,9 @@ def accessibility_faults(page):
             if each["impact"] in ("serious", "critical")
         ]
     return faults
+
+
+def assert_usable(page):
+    """It fits its window, and axe finds nothing serious."""
+    assert page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
+    assert accessibility_faults(page) == []

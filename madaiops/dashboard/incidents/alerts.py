@@ -11,6 +11,7 @@ from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.history import page_of
 from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import number, serve
+from madaiops.notifications.models import Channel
 from orders.errors import Invalid
 from orders.models import Order
 from reconciliation import alerts
@@ -45,6 +46,7 @@ def needing_attention(user: User, typed: dict[str, str]) -> dict[str, Any]:
     return {
         "alerts": found[:SHOWN],
         "waiting": [alert.pk for alert in found[:SHOWN] if not alert.acknowledged_at],
+        "failing_channels": Channel.objects.exclude(problem=""),
         "more": len(found) > SHOWN,
         "breaks": breaks.select_related("account").order_by("found_at")[:SHOWN],
         "doubts": doubts.select_related("account").order_by("doubt_since")[:SHOWN],

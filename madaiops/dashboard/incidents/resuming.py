@@ -12,6 +12,7 @@ from madaiops.access.models import User
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import account_named, in_words, number, serve
+from orders import audit
 from orders.errors import Refusal
 from orders.models import Account, Pause
 from reconciliation import resuming, watches
@@ -65,9 +66,11 @@ def page(request: HttpRequest, account: str = "") -> HttpResponse:
 @require_POST
 def approve(request: HttpRequest, request_id: int) -> HttpResponse:
     asked = get_object_or_404(ResumeRequest, pk=request_id)
+    actor = actor_of(request)
     try:
-        resuming.approve(asked, actor_of(request))
+        resuming.approve(asked, actor)
     except Refusal as refusal:
+        audit.record(actor, "approval refused", asked.account, asked.strategy, why=str(refusal))
         messages.error(request, in_words(refusal))
     else:
         what = f"strategy {asked.strategy}" if asked.strategy else asked.account

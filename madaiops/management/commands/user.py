@@ -4,85 +4,89 @@ from argparse import ArgumentParser
 from getpass import getpass
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from madaiops.access import users
 from madaiops.access.roles import Role, shell_actor
-from orders.errors import Refusal
-
-SIMPLE_ACTIONS = {
-    "disable": (users.disable, "refuse the user, and end their sign-ins", "is disabled"),
-    "enable": (users.enable, "let a disabled user in again", "is enabled"),
-    "unlock": (users.unlock, "lift a lock-out after wrong passwords or codes", "is unlocked"),
-    "reset-totp": (users.reset_totp, "remove a lost authenticator", "signs in without a code"),
-}
+from madaiops.management.terminal import ServiceCommand, add_action, table
 
 
-class Command(BaseCommand):
+class Command(ServiceCommand):
     help = "Add and manage the people who sign in."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", required=True)
-
-        def about_one_user(action: str, help: str) -> ArgumentParser:
-            subparser = actions.add_parser(action, help=help, description=help)
-            subparser.add_argument("name")
-            return subparser
-
+        actions = parser.add_subparsers(required=True, metavar="ACTION")
         role: dict[str, Any] = {"type": str.lower, "choices": Role.labels}
-        source = "from a prompt or MADAIOPS_PASSWORD"
-        add = about_one_user("add", f"add a user, with a password {source}")
-        add.add_argument("--role", required=True, **role)
-        actions.add_parser("list", help="show every user")
-        about_one_user("password", f"set a new password {source}")
-        about_one_user("role", "change what a user may do").add_argument("role", **role)
-        for action, (_, help, _) in SIMPLE_ACTIONS.items():
-            about_one_user(action, help)
-
-    def handle(self, *, action: str, name: str = "", role: str = "", **options: Any) -> str:
-        try:
-            return listing() if action == "list" else change(action, name, role)
-        except Refusal as refusal:
-            raise CommandError(refusal) from None
+        add_action(actions, "add", add, "name").add_argument("--role", required=True, **role)
+        add_action(actions, "list", show_all)
+        add_action(actions, "role", change_role, "name").add_argument("role", **role)
+        for action in (password, disable, enable, unlock, reset_totp):
+            add_action(actions, action.__name__.replace("_", "-"), action, "name")
 
 
-def change(action: str, name: str, role: str) -> str:
-    actor = shell_actor()
-    if action == "add":
-        user = users.add_user(name, Role[role.upper()], ask_password(), actor)
-        return f"Added {user} as {role}."
-    user = users.find(name)
-    if action == "password":
-        users.set_password(user, ask_password(), actor)
-        return f"{user} has a new password, and is signed out everywhere."
-    if action == "role":
-        users.set_role(user, Role[role.upper()], actor)
-        return f"{user} now has the role {role}."
-    service, _, outcome = SIMPLE_ACTIONS[action]
-    service(user, actor)
-    return f"{user} {outcome}."
+def add(name: str, role: str, **_: Any) -> str:
+    """add a user; asks for a password unless MADAIOPS_PASSWORD is set"""
+    user = users.add_user(name, Role[role.upper()], _ask_password(), shell_actor())
+    return f"Added {user} as {role}."
 
 
-def listing() -> str:
-    lines = []
+def show_all(**_: Any) -> str:
+    """show every user"""
+    rows = []
     for user, enrolled, locked in users.overview():
         facts = {"TOTP": enrolled, "locked out": locked, "disabled": not user.is_active}
         notes = ", ".join(fact for fact, holds in facts.items() if holds)
-        lines.append(f"{user.username:<24} {user.get_role_display():<9} {notes}".rstrip())
-    return "\n".join(lines) or "There are no users yet."
+        rows.append((user, user.get_role_display(), notes))
+    return table(("NAME", "ROLE", "NOTES"), rows) if rows else "There are no users yet."
 
 
-def ask_password() -> str:
-    if password := os.environ.get("MADAIOPS_PASSWORD"):
-        return password.rstrip("\r\n")
+def change_role(name: str, role: str, **_: Any) -> str:
+    """change what a user may do"""
+    users.set_role(user := users.find(name), Role[role.upper()], shell_actor())
+    return f"{user} now has the role {role}."
+
+
+def password(name: str, **_: Any) -> str:
+    """set a new password, which is asked for as by `add`"""
+    users.set_password(user := users.find(name), _ask_password(), shell_actor())
+    return f"{user} has a new password, and is signed out everywhere."
+
+
+def disable(name: str, **_: Any) -> str:
+    """refuse a user, and end their sign-ins"""
+    users.disable(user := users.find(name), shell_actor())
+    return f"{user} is disabled."
+
+
+def enable(name: str, **_: Any) -> str:
+    """let a disabled user in again"""
+    users.enable(user := users.find(name), shell_actor())
+    return f"{user} is enabled."
+
+
+def unlock(name: str, **_: Any) -> str:
+    """lift a lock-out after wrong passwords or codes"""
+    users.unlock(user := users.find(name), shell_actor())
+    return f"{user} is unlocked."
+
+
+def reset_totp(name: str, **_: Any) -> str:
+    """remove a lost authenticator"""
+    users.reset_totp(user := users.find(name), shell_actor())
+    return f"{user} signs in without a code."
+
+
+def _ask_password() -> str:
+    if given := os.environ.get("MADAIOPS_PASSWORD"):
+        return given.rstrip("\r\n")
     if not sys.stdin.isatty():
-        if password := sys.stdin.readline().rstrip("\r\n"):
-            return password
+        if given := sys.stdin.readline().rstrip("\r\n"):
+            return given
         raise CommandError("There is no terminal to ask for a password. Set MADAIOPS_PASSWORD.")
     try:
-        password, again = getpass("Password: "), getpass("Again: ")
+        given, again = getpass("Password: "), getpass("Again: ")
     except EOFError:
         raise CommandError("No password was given.") from None
-    if password != again:
+    if given != again:
         raise CommandError("The two passwords differ.")
-    return password
+    return given

@@ -84,3 +84,10 @@ def test_the_trail_is_filtered_and_paged_through_entries_of_one_instant(world, o
     pages = text(first) + text(operator.get(f"/audit/{older}"))
     assert re.findall(r"note (\d+) urgent: yes", pages) == [str(n) for n in reversed(range(70))]
     assert "No entry matches" in text(operator.get("/audit/?since=2027-01-06"))
+
+
+def test_a_download_is_audited_and_of_the_kind_that_django_streams(world, operator):
+    reply = operator.get("/export/fills.csv?account=main")
+    assert reply.is_async
+    entry = AuditEntry.objects.get(action="exported")
+    assert (entry.actor, entry.detail) == ("olive", {"filter": {"account": "main"}})

@@ -1,0 +1,45 @@
+from django.db import connection
+
+from madaiops.access.roles import Role
+from tests.dashboard.history import GROWING, add_history, rows_read
+from tests.support.people import signed_in
+from tests.support.world import World
+
+PAST = """
+    INSERT INTO reconciliation_alert (account_id, kind, cause, severity, message, at_stake, count,
+        raised_at, last_seen_at, acknowledged_by, acknowledged_at, note, cleared_at)
+    SELECT %(account)s, 'bust', n, 'critical', '', '', 1, at, at, 'olive', at, '', at FROM past;
+    INSERT INTO reconciliation_finding (account_id, kind, cause, key, summary, at_stake, ours,
+        theirs, found_at, stream_owes, resolved_at)
+    SELECT %(account)s, (ARRAY['healed', 'break'])[1 + mod(n, 2)], 'bust', '', '', '', '{}', '{}',
+        at, false, at FROM past;
+    INSERT INTO orders_auditentry (at, actor, action, account_id, subject, detail)
+    SELECT at, 'person ' || mod(n, 3), 'noted', %(account)s, '', '{}' FROM past
+"""
+
+
+def test_no_page_reads_more_as_history_grows(db, redis_url):
+    with World() as world, connection.cursor() as cursor:
+        model = world.filled("buy", "0.01").pk
+        world.venue.fault("backend_timeout_lost")
+        doubted = world.place("buy", "0.1")
+        world.run_until(lambda: world.breaks)
+        standing = world.breaks[0].pk
+        add_history(model, 20_000, created_at="created_at - interval '1 day'")
+        cursor.execute(
+            "CREATE TEMP VIEW past AS SELECT n, timestamptz '2026-12-01' + n * interval '1 minute' "
+            "AS at FROM generate_series(1, 20000) n"
+        )
+        cursor.execute(PAST, {"account": world.account_id})
+        cursor.execute(f"ANALYZE {', '.join(GROWING)}")
+
+        admin = signed_in(Role.ADMIN)
+        admin.post("/limits/main/", {"do": "save", "max_open_orders": 9, "max_orders_per_10s": 9})
+        pages = ["/alerts/", "/alerts/history/", f"/breaks/{standing}/", f"/doubts/{doubted.pk}/"]
+        pages += ["/resume/", "/limits/", "/bots/", "/manage/accounts/main/"]
+        pages += [f"/reconciliation/?{each}" for each in ("", "kind=explained", "kind=healed")]
+        pages += [f"/reconciliation/?before={standing + 9000}"]
+        filters = ["", "account=main", "actor=operator", "action=noted", "until=2026-12-05"]
+        pages += [f"/audit/?{each}" for each in (*filters, "actor=person 1&before=9000")]
+        read = {address: rows_read(admin, address) for address in pages}
+    assert {address: rows for address, rows in read.items() if rows > 1000} == {}
