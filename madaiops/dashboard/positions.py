@@ -69,7 +69,13 @@ def holdings(can_act: bool) -> dict[str, Any]:
         pk = status.account.pk
         books = _Books(status, instruments[pk], positions[pk], balances[pk], unbooked[pk])
         accounts.append(
-            {"status": status, "symbols": books.symbols(), "balances": books.asset_balances()}
+            {
+                "status": status,
+                "symbols": books.symbols(),
+                "balances": books.asset_balances(),
+                # Then the two sides differ only by what was booked after the venue was read.
+                "agreed": status.watch.clean_at == status.watch.reconciled_at,
+            }
         )
     return {"accounts": accounts}
 
@@ -121,6 +127,8 @@ class _Books:
             "instrument": instrument,
             "theirs": balance.theirs,
             "parts": parts,
+            "untraded": balance.ours
+            - sum(each.quantity for each in self.positions if each.symbol in sharing),
             "realized": sum((each.realized for each in held.values()), ZERO),
             "unrealized": None if None in results or not results else sum(results),
             "fees": sorted(fees.items()),

@@ -4,6 +4,7 @@
 
   const LOST_AFTER_MS = 3000;
   const RETRY_MS = 2000;
+  const GRACE_MS = 1000; // After Back, old data is dimmed at once, but the socket gets a moment.
   const RELOAD = 4401;
   const link = document.getElementById("link");
   const regions = document.querySelectorAll("[data-live]");
@@ -12,7 +13,10 @@
   let expected = 1;
   let heardAt = Date.now();
   let readAt = link.dataset.drawn * 1000; // By the server's clock.
-  let offset = Date.now() - readAt; // Our clock less the server's, with the shortest delay seen.
+  // Our clock less the server's. Back may show a stored page, which was not drawn just now.
+  const stored = performance.getEntriesByType("navigation")[0].type === "back_forward";
+  let offset = stored ? 0 : Date.now() - readAt;
+  let shownAt = Date.now();
   let dead = [];
   let patience = LOST_AFTER_MS;
 
@@ -37,7 +41,7 @@
 
   link.addEventListener("htmx:wsOpen", () => {
     const watch = [...regions].map((region) => region.dataset.live);
-    socket.send(JSON.stringify({ watch, csrf: link.dataset.csrf }));
+    socket.send(JSON.stringify({ watch, csrf: link.dataset.csrf, at: Date.now() }));
   });
 
   link.addEventListener("htmx:wsClose", (event) => {
@@ -60,17 +64,15 @@
     }
     heardAt = Date.now();
     patience = LOST_AFTER_MS;
-    const delay = heardAt - head.now * 1000;
-    offset = expected === 1 ? delay : Math.min(offset, delay);
-    readAt = head.read * 1000 || readAt;
-    dead = head.dead;
-    socket.send(JSON.stringify({ got: expected++ }));
+    ({ offset, dead } = head);
+    readAt = head.read || readAt;
+    socket.send(JSON.stringify({ got: expected++, at: heardAt }));
   });
 
   link.addEventListener("htmx:wsAfterMessage", show);
 
   const serverNow = () => Date.now() - offset;
-  const isLost = () => Math.abs(serverNow() - readAt) > LOST_AFTER_MS;
+  const isOld = () => Math.abs(serverNow() - readAt) > LOST_AFTER_MS;
 
   function span(ms) {
     const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -105,10 +107,11 @@
   }
 
   function show() {
-    const lost = isLost();
+    const old = isOld();
+    const lost = old && Date.now() - shownAt > GRACE_MS;
     const age = span(serverNow() - readAt);
     keepingPointedRow(() => {
-      document.body.classList.toggle("lost", lost);
+      document.body.classList.toggle("lost", old);
       banner("lost", lost && ["connection lost", `What you see is ${age} old and may be wrong. Reconnecting.`]);
       banner("outage", Date.now() - heardAt <= LOST_AFTER_MS && outage());
       write(document.getElementById("data-age"), `data ${age}`);
@@ -137,5 +140,6 @@
 
   setInterval(watchdog, 250);
   document.addEventListener("visibilitychange", watchdog);
+  addEventListener("pageshow", () => (shownAt = Date.now()));
   show();
 })();

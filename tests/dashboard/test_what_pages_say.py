@@ -5,6 +5,7 @@ import pytest
 from madaiops.access.roles import Role
 from madaiops.dashboard import formats, story
 from orders import pauses
+from orders.models import Account
 from orders.rules.events import Kind
 from reconciliation.models import Watch
 from tests.dashboard.pages import ids, rows, text
@@ -162,3 +163,10 @@ def test_health_shows_the_link_and_what_was_not_checked(world, operator):
 )
 def test_figures(show, number, shown):
     assert show(Decimal(number)) == shown
+
+
+def test_pausing_everything_is_one_click_and_one_banner(world, operator):
+    Account.objects.create(name="other", venue="binance-spot")
+    reply = operator.post("/pause/", {"scope": "all"}, headers={"Referer": "https://example.com/"})
+    assert reply.url == "/"
+    assert "paused main, other by olive" in text(operator.get("/"))

@@ -80,11 +80,13 @@ def cells(order: Order) -> dict[str, Any]:
         "can_cancel": order.amending
         or not (order.is_closed or order.state == State.CANCEL_REQUESTED),
         "note": order.doubt_reason or order.held_reason or order.reason,
+        "link": _link(order),
         "strategy": order.strategy,
         "origin": origin,
         "symbol": order.symbol,
         "side": order.side,
         "type": " ".join([order.type.replace("_", " "), *(k for k, on in flags.items() if on)]),
+        "is_priced": order.price is not None,
         "price": formats.amount(order.price),
         "stop_price": formats.amount(order.stop_price) if order.stop_price else "",
         "quantity": formats.amount(order.quantity),
@@ -98,3 +100,11 @@ def cells(order: Order) -> dict[str, Any]:
         "age": formats.age(order.created_at),
         "confirmed": formats.age(order.confirmed_at) if order.confirmed_at else "",
     }
+
+
+def _link(order: Order) -> str:
+    if order.amending:
+        return "being amended"
+    if order.replaced_by_id:
+        return f"replaced by {order.replaced_by_id}"
+    return f"amends {order.replaces_id}" if order.replaces_id else ""

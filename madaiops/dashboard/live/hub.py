@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -109,7 +109,7 @@ class Hub:
             logins = await self.ask(self._logins_reader()) or {}
             for page in list(self._pages):
                 if page.session_key in logins:
-                    await page.check_login(logins[page.session_key])
+                    await _tell(page.check_login(logins[page.session_key]))
 
     def _logins_reader(self) -> Callable[[], dict[str, str]]:
         keys = {page.session_key for page in self._pages}
@@ -129,7 +129,14 @@ class Hub:
 
 async def _catch_up(pages: Iterable[Page]) -> None:
     for page in list(pages):
-        await page.catch_up()
+        await _tell(page.catch_up())
+
+
+async def _tell(sending: Awaitable[None]) -> None:
+    try:
+        await sending
+    except Exception as error:  # Its socket is closing. The other pages must carry on.
+        logger.info("A page could not be reached: %r", error)
 
 
 def _timed(subject: Subject) -> tuple[Drawing, float]:

@@ -1,4 +1,9 @@
-"""One page's socket. The page names its subjects, then acknowledges each numbered push."""
+"""One page's socket.
+
+The page opens with `{"watch": [passes], "csrf": token, "at": its clock}`, and answers each push
+with `{"got": number, "at": its clock}`. A push is the regions that changed, as HTML, after a
+comment with its number and when its oldest part was read. One with no region is the heartbeat.
+"""
 
 import json
 import time
@@ -20,6 +25,7 @@ from madaiops.dashboard.live.regions import REGIONS, Drawing, Subject
 MOST_UNACKNOWLEDGED = 8  # Then a slow page gets nothing until it answers, and then the present.
 MOST_SUBJECTS = 20
 LONGEST_MESSAGE = 32_000
+_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
 
 
 class Close(IntEnum):
@@ -57,6 +63,8 @@ class PageSocket(AsyncWebsocketConsumer):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
             message = json.loads((text_data or "")[:LONGEST_MESSAGE])
+            # Too small by the message's time on its way, so the page errs towards "older".
+            self._clock_offset = int(message.get("at", 0)) - round(time.time() * 1000)
             if self.subjects:
                 self._acknowledged = min(int(message["got"]), self._sent)
                 await self.catch_up()
@@ -64,7 +72,7 @@ class PageSocket(AsyncWebsocketConsumer):
                 self._watch(message)
         except BadSignature:
             await self._end(Close.RELOAD)
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+        except _MALFORMED:
             await self._end(Close.BAD_MESSAGE)
 
     def _watch(self, message: dict[str, Any]) -> None:
@@ -78,17 +86,17 @@ class PageSocket(AsyncWebsocketConsumer):
         hub.join(self)
 
     async def _end(self, code: Close) -> None:
-        hub.leave(self)
-        self.subjects, self._login = [], None
+        self._login = None
         await self.close(code)
+        hub.leave(self)
 
     async def check_login(self, login: str) -> None:
         if login != self._login:
             await self._end(Close.RELOAD)
 
     async def catch_up(self) -> None:
-        """Send what the page lacks. Each push says when its oldest part was read."""
-        if not self.subjects or self._sent - self._acknowledged >= MOST_UNACKNOWLEDGED:
+        """Send what the page lacks."""
+        if not self._login or self._sent - self._acknowledged >= MOST_UNACKNOWLEDGED:
             return
         readings = [(subject, hub.readings[subject]) for subject in self.subjects]
         changes = []
@@ -102,5 +110,10 @@ class PageSocket(AsyncWebsocketConsumer):
         vouches_for_more = read_at - self._vouched_for >= BEAT_SECONDS / 2
         if changes or vouches_for_more or now - self._sent_at >= BEAT_SECONDS:
             self._sent, self._sent_at, self._vouched_for = self._sent + 1, now, read_at
-            head = {"number": self._sent, "now": now, "read": read_at, "dead": hub.dead_parts}
+            head = {
+                "number": self._sent,
+                "read": round(read_at * 1000),
+                "offset": self._clock_offset,
+                "dead": hub.dead_parts,
+            }
             await self.send(f"<!--{json.dumps(head)}-->{''.join(changes)}")

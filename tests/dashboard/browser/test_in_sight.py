@@ -1,0 +1,70 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.dashboard.browser.watching import open_live, row
+from tests.support.bots import MARKET
+from tests.support.browser import DESKTOP, PHONE, accessibility_faults
+
+COUNT_TONES = """window.tones = 0;
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function (at) { window.tones++; start.call(this, at); };"""
+
+
+def test_a_cut_stream_shows_in_the_banner_and_in_health(console, bot):
+    page = open_live(console("viewer"), "/health/")
+    banner = page.locator(".banner", has_text=bot.account)
+    health = page.locator(f'[data-health="{bot.account}"]')
+    bot.fault("error_before", on="subscribe", times="always")
+    bot.venue.cut_streams(bot.key)
+    expect(banner).to_contain_text("reconnecting, verifying orders")
+    expect(health).to_contain_text("down for")
+    bot.venue.reset_faults(bot.key)
+    expect(banner).to_have_count(0)
+    expect(health).to_contain_text("feed live")
+
+
+def test_a_critical_alert_sounds(console, bot):
+    page = console()
+    page.add_init_script(COUNT_TONES)
+    open_live(page, "/positions/")
+    page.locator("h1").click()  # Browsers want a gesture before any sound.
+    bot.venue.trade(bot.key, "BTC/USDT", "buy", "0.01")
+    expect(page).to_have_title(re.compile(r"\d+ unacknowledged"))
+    with page.expect_console_message(lambda line: line.text == "sounded"):
+        page.evaluate("""() => { setInterval(() => window.tones && console.log("sounded"), 50) }""")
+
+
+def test_every_page_is_accessible_and_fits_a_phone_in_an_incident(blotter, bot):
+    page = blotter
+    bot.wait_for(bot.place(**MARKET), "FILLED")
+    bot.wait_for(bot.place(price="50010", post_only=True), "REJECTED")
+    part, cancelling = bot.working(quantity="0.1"), bot.working(price="48000")
+    bot.fill(part, "0.04")
+    bot.fault("error_before", on="cancel", times="always")
+    bot.cancel(cancelling)
+    bot.fault("backend_timeout_lost")
+    doubted = bot.place(**MARKET, quantity="0.02")
+    bot.venue.trade(bot.key, "ETH/USDT", "buy", "1")
+    expect(row(page, doubted).get_by_role("link", name="in doubt")).to_be_visible()
+    expect(page.locator(".attention")).to_contain_text(re.compile(r"[1-9]\d* in doubt"))
+    ticket = page.request.get("/ticket/").url
+    terms = f"account={bot.account}&strategy=a&symbol=BTC/USDT&side=sell&type=market&reduce_only=on"
+    addresses = [page.url, "/positions/", "/health/", f"/orders/{doubted['id']}/"]
+    addresses += [f"/orders/{part['id']}/", f"/orders/{part['id']}/amend/", f"{ticket}?review"]
+    addresses += [f"{ticket}?{terms}&quantity=1&review", "/kill/"]
+
+    def check():
+        assert accessibility_faults(page) == [], page.url
+        page.set_viewport_size(PHONE)
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+        page.set_viewport_size(DESKTOP)
+
+    for address in addresses:
+        open_live(page, address)
+        check()
+    page.get_by_role("radio", name=bot.account).check()
+    page.get_by_role("button", name="Pause and cancel all").click()
+    expect(page.locator("#unreachable")).to_be_visible()
+    check()
+    bot.venue.reset_faults(bot.key)

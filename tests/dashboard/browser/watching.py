@@ -1,0 +1,43 @@
+from playwright.sync_api import expect
+
+LOST = "connection lost"
+
+# Everything in the live regions, but for what differs between two honest pages: counting ages
+# and the mask of the form token.
+LIVE_HTML = """() => [...document.querySelectorAll("main [data-live]")].map((region) => {
+    const copy = region.cloneNode(true);
+    copy.querySelectorAll("[data-age]").forEach((time) => time.replaceChildren());
+    copy.querySelectorAll("[name=csrfmiddlewaretoken]").forEach((input) => input.remove());
+    const spell = (node) => node.nodeType === Node.TEXT_NODE ? node.data : [
+        node.tagName,
+        ...[...node.attributes].map(({ name, value }) => `${name}=${value}`).sort(),
+        ...[...node.childNodes].map(spell),
+    ];
+    return [...copy.childNodes].map(spell);
+})"""
+
+
+def open_live(page, address):
+    """Returns once a push has been applied, so that what follows cannot come from the load."""
+    page.goto(address)
+    next_push(page)
+    return page
+
+
+def next_push(page):
+    page.evaluate(
+        """() => new Promise((done) =>
+            document.addEventListener("htmx:wsAfterMessage", () => done(), { once: true }))"""
+    )
+
+
+def row(page, order):
+    return page.locator(f'[data-order-id="{order["id"]}"]')
+
+
+def expect_state(page, order, state):
+    expect(row(page, order)).to_have_attribute("data-state", state)
+
+
+def expect_lost(page, lost=True):
+    expect(page.get_by_text(LOST)).to_have_count(int(lost))
