@@ -1,6 +1,6 @@
 from django.urls import path
 
-from madaiops.dashboard import health, positions, shell, story
+from madaiops.dashboard import demo, health, positions, shell, story
 from madaiops.dashboard.acting import changing, closing, stopping, ticket
 from madaiops.dashboard.blotter import views as blotter
 
@@ -19,5 +19,6 @@ urlpatterns = [
     path("kill/<int:entry_id>/", stopping.tally_page, name="tally"),
     path("positions/", positions.page, name="positions"),
     path("positions/<int:instrument_id>/close/", closing.close, name="close"),
+    path("demo/", demo.cause, name="demo"),
     path("health/", health.page, name="health"),
 ]

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard.blotter.filters import FilterForm, filter_of
 from madaiops.dashboard.blotter.lines import Line, lines
+from madaiops.dashboard.demo import MISHAPS
 from madaiops.dashboard.live import region
 from madaiops.dashboard.live.regions import Rows
 from orders import search
@@ -24,7 +25,7 @@ def page(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "form": form,
         "strategies": sorted({name for _, name in search.strategies()}),
-        "paper": Account.objects.filter(paper=True, enabled=True).first(),
+        "mishaps": MISHAPS if Account.objects.filter(paper=True, enabled=True).exists() else {},
     }
     if form.is_valid():
         chosen = {name: value for name, value in form.cleaned_data.items() if value}
