@@ -16,22 +16,26 @@ from reconciliation.alert_kinds import AlertKind
 from reconciliation.alerts import raise_alert
 from reconciliation.memory import Memory
 from reconciliation.models import Finding
+from reconciliation.rules.balances import Amounts
 from venues.interface import Venue
 from venues.types import ZERO, Activity, ActivityKind, position_key
 
+COARSEST_TIME = timedelta(seconds=1)
 OVERLAP = timedelta(days=2)  # Brokers publish some records a day late, under their own date.
 
 
-def read(account: Account, venue: Venue, memory: Memory) -> int:
-    """Says how many records were new."""
+def read(account: Account, venue: Venue, memory: Memory, gaps: Amounts) -> int:
+    """Says how many records were new. `gaps` is the difference that is waiting to be explained."""
     assert account.opened_at
-    until = venue.now()
-    since = max(account.opened_at, (memory.activities_until or account.opened_at) - OVERLAP)
+    until, earliest = venue.now(), account.opened_at - COARSEST_TIME
+    since = max(earliest, (memory.activities_until or earliest) - OVERLAP)
     found = {f"{each.kind}:{each.id}": each for each in venue.activities(since)}
     booked = set(account.adjustments.filter(key__in=found).values_list("key", flat=True))
     new = 0
     for key, activity in found.items():
-        if key not in booked and activity.time > account.opened_at:
+        # Of a record from the second of the opening, only the balances tell on which side it lies.
+        is_missed = activity.time > earliest and gaps and activity.movements == gaps
+        if key not in booked and (activity.time > account.opened_at or is_missed):
             with open_journal(account.pk) as journal:
                 new += _book(journal, key, activity)
     memory.activities_until = until

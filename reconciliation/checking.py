@@ -20,7 +20,7 @@ from reconciliation.memory import Memory, Snapshot
 from reconciliation.models import Finding
 from reconciliation.reading import Reader, attempt
 from reconciliation.rules import balances
-from reconciliation.rules.balances import SETTLING, SHORT_WAIT
+from reconciliation.rules.balances import SETTLING, SHORT_WAIT, Amounts
 from reconciliation.symbols import Symbols
 from venues.interface import Throttled, VenueError
 from venues.types import Holdings
@@ -110,7 +110,7 @@ class Check:
         is_ripe = ripe_at is not None and ripe_at <= self.now
         if is_ripe or not asked_at or asked_at < oldest.taken_at:
             had_worked = self.memory.activities_until is not None
-            if problem := self._read_activities():
+            if problem := self._read_activities(comparison.gaps[0]):
                 if had_worked and self.now < oldest.taken_at + SETTLING:
                     return
                 caveat = f"Its records of transfers could not be read: {problem}"
@@ -133,11 +133,11 @@ class Check:
                 key, why = f"rounding:{self.now.isoformat()}", "The venue rounds its figures."
                 positions.adjust(self.account, key, gaps, kind="rounding", description=why)
 
-    def _read_activities(self) -> str:
+    def _read_activities(self, gaps: Amounts) -> str:
         self.keep_lease()
         self.memory.activities_asked_at = self.now
         try:
-            self.explained += activities.read(self.account, self.venue, self.memory)
+            self.explained += activities.read(self.account, self.venue, self.memory, gaps)
         except VenueError as error:
             return str(error)
         return ""
@@ -155,7 +155,7 @@ class Check:
             self.keep_lease()
             attempt(lambda: accounts.refresh_rules(account, venue))
         if self._is_due(memory.activities_asked_at, ACTIVITIES_EVERY * self.sharers):
-            self._read_activities()
+            self._read_activities({})
         if full:
             memory.history_asked_at = self.now
         elif self._is_due(memory.history_asked_at, HISTORY_EVERY * self.sharers):

@@ -89,7 +89,8 @@ def check(terms: Terms, rules: Rules, contract: Contract) -> None:
     if terms.price is not None:
         value = terms.quantity * terms.price
         worth = f"the order is worth {plain(value)} {rules.quote}"
-        if value < rules.min_value:
+        # A venue that knows reduce-only orders lets them close a position however small.
+        if value < rules.min_value and not (terms.reduce_only and contract.enforces_reduce_only):
             raise Invalid(f"{worth}; the minimum is {plain(rules.min_value)}", field="quantity")
         if 0 < rules.max_value < value:
             raise Invalid(f"{worth}; the maximum is {plain(rules.max_value)}", field="quantity")

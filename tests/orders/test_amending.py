@@ -111,7 +111,7 @@ def test_a_rest_below_the_minimum_is_reported_as_dust_once(world, order):
 
 
 def test_a_refused_amend_leaves_the_order_working(world, order):
-    with pytest.raises(Invalid, match="3050.12 and 3050.13"):
+    with pytest.raises(Invalid, match=r"3050\.12 and 3050\.13"):
         world.amend(order, price="3050.126")
     pauses.pause(world.account, OPERATOR)
     with pytest.raises(Paused):

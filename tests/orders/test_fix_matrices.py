@@ -20,66 +20,125 @@ from reconciliation import streams
 from tests.support.world import Live
 from venues.types import Activity, ActivityKind, Fill, Outcome, Report, Result, Status
 
-NEW = "open: WORKING 0"
 SCENARIOS = {
-    "A.1.a filled in parts": f"{NEW}; fill 2000: PARTIALLY_FILLED 2000; fill 1000: PARTIALLY_FILLED 3000;"
-    "fill 7000: FILLED 10000",
-    "A rejected on entry": "rejected: REJECTED 0",
-    "F rejected after the acknowledgement": f"{NEW}; rejected: REJECTED 0",
-    "A.1.b part filled, then done for the day": f"{NEW}; fill 2000: PARTIALLY_FILLED 2000;"
-    "expired: EXPIRED 2000",
-    "H part filled, and carried to the next day": f"{NEW}; fill 2000: PARTIALLY_FILLED 2000;"
-    "open: PARTIALLY_FILLED 2000; fill 1000: PARTIALLY_FILLED 3000",
-    "B.1.a cancel of an unfilled order": f"{NEW}; cancel: CANCEL_REQUESTED 0; open: CANCEL_REQUESTED 0;"
-    "canceled: CANCELED 0",
-    "B cancel refused for now": f"{NEW}; cancel: CANCEL_REQUESTED 0; refuse: CANCEL_REQUESTED 0",
-    "B.1.b fills while a cancel is pending": f"{NEW}; fill 2000: PARTIALLY_FILLED 2000;"
-    "cancel: CANCEL_REQUESTED 2000; fill 3000: CANCEL_REQUESTED 5000;"
-    "fill 1000: CANCEL_REQUESTED 6000; canceled: CANCELED 6000",
-    "B.1.c too late to cancel": f"{NEW}; fill 2000: PARTIALLY_FILLED 2000; cancel: CANCEL_REQUESTED 2000;"
-    "fill 8000: FILLED 10000; refuse: FILLED 10000",
-    "B.1.d cancel before the acknowledgement": "cancel: CANCEL_REQUESTED 0; open: CANCEL_REQUESTED 0;"
-    "canceled: CANCELED 0",
-    "B.1.e cancel with no acknowledgement at all": "cancel: CANCEL_REQUESTED 0; canceled: CANCELED 0",
-    "C.1.a replace to raise an unfilled order": f"{NEW}; amend 11000: CANCEL_REQUESTED 0;"
-    f"canceled: CANCELED 0; replaced 11000: PENDING_NEW 0; {NEW}; fill 11000: FILLED 11000",
-    "C.1.b fills while a replace is pending": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000;"
-    "amend 12000: CANCEL_REQUESTED 1000; fill 100: CANCEL_REQUESTED 1100; canceled: CANCELED 1100;"
-    "replaced 10900: PENDING_NEW 0",
-    "C filled while a raise is pending": f"{NEW}; amend 12000: CANCEL_REQUESTED 0;"
-    "fill 10000: FILLED 10000; replaced 2000: PENDING_NEW 0",
-    "C.1.c raise of a filled order": f"{NEW}; fill 10000: FILLED 10000; no-amend 12000: FILLED 10000",
-    "C.2.a filled while a reprice is pending": f"{NEW}; amend 10000: CANCEL_REQUESTED 0;"
-    "fill 10000: FILLED 10000; replaced 0: FILLED 10000",
-    "C.3.a lowered to above what has filled": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000;"
-    "amend 8000: CANCEL_REQUESTED 1000; fill 500: CANCEL_REQUESTED 1500; canceled: CANCELED 1500;"
-    "replaced 6500: PENDING_NEW 0",
-    "C.3.b lowered to what has filled": f"{NEW}; amend 7000: CANCEL_REQUESTED 0;"
-    "fill 7000: CANCEL_REQUESTED 7000; canceled: CANCELED 7000; replaced 0: CANCELED 7000",
-    "C.3.c lowered to below what has filled": f"{NEW}; amend 7000: CANCEL_REQUESTED 0;"
-    "fill 8000: CANCEL_REQUESTED 8000; canceled: CANCELED 8000; replaced 0: CANCELED 8000",
-    "D.1 one replace after another": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000;"
-    "amend 8000: CANCEL_REQUESTED 1000; canceled: CANCELED 1000; replaced 7000: PENDING_NEW 0;"
-    "fill 2000: PARTIALLY_FILLED 2000; amend 6000: CANCEL_REQUESTED 2000; canceled: CANCELED 2000;"
-    "replaced 3000: PENDING_NEW 0",
-    "D.2 a second replace while one is pending": f"{NEW}; amend 8000: CANCEL_REQUESTED 0;"
-    "no-amend 7000: CANCEL_REQUESTED 0; canceled: CANCELED 0; replaced 8000: PENDING_NEW 0",
-    "E unsolicited cancel": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000; canceled: CANCELED 1000",
-    "F duplicate order": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000; duplicate: PARTIALLY_FILLED 1000",
-    "F possible resend by the caller": f"{NEW}; repeat: WORKING 0",
-    "F possible duplicate of a fill": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000;"
-    "again: PARTIALLY_FILLED 1000",
-    "I fill or kill, unfilled": f"{NEW}; expired: EXPIRED 0",
-    "I immediate or cancel, part filled": "fill 1000: PARTIALLY_FILLED 1000; canceled: CANCELED 1000",
-    "J the only fill is busted": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000; bust 1: WORKING 0;"
-    "fill 10000: FILLED 10000",
-    "J bust and correction on a filled order": f"{NEW}; fill 1000: PARTIALLY_FILLED 1000;"
-    "fill 9000: FILLED 10000; bust 1: CANCELED 9000; correct 2 9500: CANCELED 9500",
-    "J a corrected price": f"{NEW}; fill 10000: FILLED 10000; correct 1 10000: FILLED 10000",
-    "J a bust after a cancel": f"{NEW}; fill 5000: PARTIALLY_FILLED 5000; canceled: CANCELED 5000;"
-    "bust 1: CANCELED 0",
-    "J a busted order is working again": f"{NEW}; fill 10000: FILLED 10000; bust 1: CANCELED 0;"
-    "open: WORKING 0",
+    "A rejected on entry": (
+        "rejected: REJECTED 0"
+    ),
+    "A.1.a filled in parts": (
+        "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; fill 1000: PARTIALLY_FILLED 3000; "
+        "fill 7000: FILLED 10000"
+    ),
+    "A.1.b part filled, then done for the day": (
+        "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; expired: EXPIRED 2000"
+    ),
+    "B cancel refused for now": (
+        "open: WORKING 0; cancel: CANCEL_REQUESTED 0; refuse: CANCEL_REQUESTED 0"
+    ),
+    "B.1.a cancel of an unfilled order": (
+        "open: WORKING 0; cancel: CANCEL_REQUESTED 0; open: CANCEL_REQUESTED 0; "
+        "canceled: CANCELED 0"
+    ),
+    "B.1.b fills while a cancel is pending": (
+        "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; cancel: CANCEL_REQUESTED 2000; "
+        "fill 3000: CANCEL_REQUESTED 5000; fill 1000: CANCEL_REQUESTED 6000; "
+        "canceled: CANCELED 6000"
+    ),
+    "B.1.c too late to cancel": (
+        "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; cancel: CANCEL_REQUESTED 2000; "
+        "fill 8000: FILLED 10000; refuse: FILLED 10000"
+    ),
+    "B.1.d cancel before the acknowledgement": (
+        "cancel: CANCEL_REQUESTED 0; open: CANCEL_REQUESTED 0; canceled: CANCELED 0"
+    ),
+    "B.1.e cancel with no acknowledgement at all": (
+        "cancel: CANCEL_REQUESTED 0; canceled: CANCELED 0"
+    ),
+    "C filled while a raise is pending": (
+        "open: WORKING 0; amend 12000: CANCEL_REQUESTED 0; fill 10000: FILLED 10000; "
+        "replaced 2000: PENDING_NEW 0"
+    ),
+    "C.1.a replace to raise an unfilled order": (
+        "open: WORKING 0; amend 11000: CANCEL_REQUESTED 0; canceled: CANCELED 0; "
+        "replaced 11000: PENDING_NEW 0; open: WORKING 0; fill 11000: FILLED 11000"
+    ),
+    "C.1.b fills while a replace is pending": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; "
+        "amend 12000: CANCEL_REQUESTED 1000; fill 100: CANCEL_REQUESTED 1100; "
+        "canceled: CANCELED 1100; replaced 10900: PENDING_NEW 0"
+    ),
+    "C.1.c raise of a filled order": (
+        "open: WORKING 0; fill 10000: FILLED 10000; no-amend 12000: FILLED 10000"
+    ),
+    "C.2.a filled while a reprice is pending": (
+        "open: WORKING 0; amend 10000: CANCEL_REQUESTED 0; fill 10000: FILLED 10000; "
+        "replaced 0: FILLED 10000"
+    ),
+    "C.3.a lowered to above what has filled": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; amend 8000: CANCEL_REQUESTED 1000; "
+        "fill 500: CANCEL_REQUESTED 1500; canceled: CANCELED 1500; "
+        "replaced 6500: PENDING_NEW 0"
+    ),
+    "C.3.b lowered to what has filled": (
+        "open: WORKING 0; amend 7000: CANCEL_REQUESTED 0; fill 7000: CANCEL_REQUESTED 7000; "
+        "canceled: CANCELED 7000; replaced 0: CANCELED 7000"
+    ),
+    "C.3.c lowered to below what has filled": (
+        "open: WORKING 0; amend 7000: CANCEL_REQUESTED 0; fill 8000: CANCEL_REQUESTED 8000; "
+        "canceled: CANCELED 8000; replaced 0: CANCELED 8000"
+    ),
+    "D.1 one replace after another": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; amend 8000: CANCEL_REQUESTED 1000; "
+        "canceled: CANCELED 1000; replaced 7000: PENDING_NEW 0; "
+        "fill 2000: PARTIALLY_FILLED 2000; amend 6000: CANCEL_REQUESTED 2000; "
+        "canceled: CANCELED 2000; replaced 3000: PENDING_NEW 0"
+    ),
+    "D.2 a second replace while one is pending": (
+        "open: WORKING 0; amend 8000: CANCEL_REQUESTED 0; no-amend 7000: CANCEL_REQUESTED 0; "
+        "canceled: CANCELED 0; replaced 8000: PENDING_NEW 0"
+    ),
+    "E unsolicited cancel": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; canceled: CANCELED 1000"
+    ),
+    "F duplicate order": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; duplicate: PARTIALLY_FILLED 1000"
+    ),
+    "F possible duplicate of a fill": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; again: PARTIALLY_FILLED 1000"
+    ),
+    "F possible resend by the caller": (
+        "open: WORKING 0; repeat: WORKING 0"
+    ),
+    "F rejected after the acknowledgement": (
+        "open: WORKING 0; rejected: REJECTED 0"
+    ),
+    "H part filled, and carried to the next day": (
+        "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; open: PARTIALLY_FILLED 2000; "
+        "fill 1000: PARTIALLY_FILLED 3000"
+    ),
+    "I fill or kill, unfilled": (
+        "open: WORKING 0; expired: EXPIRED 0"
+    ),
+    "I immediate or cancel, part filled": (
+        "fill 1000: PARTIALLY_FILLED 1000; canceled: CANCELED 1000"
+    ),
+    "J a bust after a cancel": (
+        "open: WORKING 0; fill 5000: PARTIALLY_FILLED 5000; canceled: CANCELED 5000; "
+        "bust 1: CANCELED 0"
+    ),
+    "J a busted order is working again": (
+        "open: WORKING 0; fill 10000: FILLED 10000; bust 1: CANCELED 0; open: WORKING 0"
+    ),
+    "J a corrected price": (
+        "open: WORKING 0; fill 10000: FILLED 10000; correct 1 10000: FILLED 10000"
+    ),
+    "J bust and correction on a filled order": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; fill 9000: FILLED 10000; "
+        "bust 1: CANCELED 9000; correct 2 9500: CANCELED 9500"
+    ),
+    "J the only fill is busted": (
+        "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; bust 1: WORKING 0; "
+        "fill 10000: FILLED 10000"
+    ),
 }
 
 

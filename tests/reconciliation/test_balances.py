@@ -83,7 +83,6 @@ def test_a_trade_on_a_symbol_that_is_not_followed_shows_in_the_balances(world):
 
 @pytest.mark.parametrize("move", ["deposit", "withdraw"])
 def test_a_transfer_in_the_venues_records_is_explained(world, move):
-    world.run(2)
     getattr(world.venue, move)("USDT", "500")
 
     world.run(70)

@@ -1,4 +1,4 @@
-"""One seed's story: bots, a market, faults and an operator, with the promises checked throughout."""
+"""One seed's story: bots, a market, faults and an operator, and the promises checked."""
 
 import hashlib
 import random
@@ -37,7 +37,7 @@ FAULTS = {
 
 
 def kinds_of_venue():
-    """Each venue as it is. Where none has a duplicate rule, one whose simulator allows it gets it."""
+    """Each venue as it is. If none leaves its duplicate rule undocumented, one also runs so."""
     kinds = list(CONTRACTS.values())
     if not any(each.duplicate_rule == DuplicateRule.UNDOCUMENTED for each in kinds):
         kinds.append(replace(kinds[0], duplicate_rule=DuplicateRule.UNDOCUMENTED))
