@@ -21,9 +21,7 @@ from tests.support.world import Live
 from venues.types import Activity, ActivityKind, Fill, Outcome, Report, Result, Status
 
 SCENARIOS = {
-    "A rejected on entry": (
-        "rejected: REJECTED 0"
-    ),
+    "A rejected on entry": ("rejected: REJECTED 0"),
     "A.1.a filled in parts": (
         "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; fill 1000: PARTIALLY_FILLED 3000; "
         "fill 7000: FILLED 10000"
@@ -105,19 +103,13 @@ SCENARIOS = {
     "F possible duplicate of a fill": (
         "open: WORKING 0; fill 1000: PARTIALLY_FILLED 1000; again: PARTIALLY_FILLED 1000"
     ),
-    "F possible resend by the caller": (
-        "open: WORKING 0; repeat: WORKING 0"
-    ),
-    "F rejected after the acknowledgement": (
-        "open: WORKING 0; rejected: REJECTED 0"
-    ),
+    "F possible resend by the caller": ("open: WORKING 0; repeat: WORKING 0"),
+    "F rejected after the acknowledgement": ("open: WORKING 0; rejected: REJECTED 0"),
     "H part filled, and carried to the next day": (
         "open: WORKING 0; fill 2000: PARTIALLY_FILLED 2000; open: PARTIALLY_FILLED 2000; "
         "fill 1000: PARTIALLY_FILLED 3000"
     ),
-    "I fill or kill, unfilled": (
-        "open: WORKING 0; expired: EXPIRED 0"
-    ),
+    "I fill or kill, unfilled": ("open: WORKING 0; expired: EXPIRED 0"),
     "I immediate or cancel, part filled": (
         "fill 1000: PARTIALLY_FILLED 1000; canceled: CANCELED 1000"
     ),
