@@ -1,5 +1,6 @@
 """The simulator as a process of its own, on a free loopback port."""
 
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -39,6 +40,20 @@ class SimulatorProcess:
 
     def __exit__(self, *error):
         self.kill()
+
+
+def pointed_at(url, urls):
+    """ccxt's addresses, every one of them moved to the simulator."""
+    if isinstance(urls, dict):
+        return {name: pointed_at(url, each) for name, each in urls.items()}
+    origin = url.replace("http", "ws") if urls.startswith("ws") else url
+    return re.sub(r"^\w+://[^/]+", origin, urls)
+
+
+def stock_ccxt(kind, simulator, account):
+    exchange = kind({"apiKey": account["key"], "secret": account["secret"]})
+    exchange.urls["api"] = pointed_at(simulator.url, exchange.urls["api"])
+    return exchange
 
 
 @pytest.fixture(scope="session")

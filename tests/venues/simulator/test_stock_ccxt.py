@@ -1,29 +1,15 @@
 import asyncio
-import re
 
 import ccxt
 import ccxt.pro
 import pytest
 
+from tests.support.simulator import stock_ccxt
 from tests.support.waiting import wait_until
 
 
-def pointed_at(url, urls):
-    """ccxt's addresses, every one of them moved to the simulator."""
-    if isinstance(urls, dict):
-        return {name: pointed_at(url, each) for name, each in urls.items()}
-    origin = url.replace("http", "ws") if urls.startswith("ws") else url
-    return re.sub(r"^\w+://[^/]+", origin, urls)
-
-
-def client(kind, simulator, account):
-    exchange = kind({"apiKey": account["key"], "secret": account["secret"]})
-    exchange.urls["api"] = pointed_at(simulator.url, exchange.urls["api"])
-    return exchange
-
-
 def test_ccxt_trades_with_its_default_options(simulator):
-    exchange = client(ccxt.binance, simulator, simulator.control.add_account())
+    exchange = stock_ccxt(ccxt.binance, simulator, simulator.control.add_account())
     bought = exchange.create_order("BTC/USDT", "market", "buy", 0.5)
     assert (bought["status"], bought["filled"]) == ("closed", 0.5)
     resting = exchange.create_order("BTC/USDT", "limit", "sell", 0.25, 60_000)
@@ -45,7 +31,7 @@ def test_ccxt_hears_the_user_stream(simulator):
         simulator.control.trade(account["key"], "BTC/USDT", "buy", "0.5")
 
     async def watch():
-        async with client(ccxt.pro.binance, simulator, account) as exchange:
+        async with stock_ccxt(ccxt.pro.binance, simulator, account) as exchange:
             heard = exchange.watch_my_trades("BTC/USDT")
             both = asyncio.gather(heard, asyncio.to_thread(trade_once_subscribed))
             return (await asyncio.wait_for(both, 60))[0]
