@@ -1,8 +1,10 @@
 """Recording a decision. The caller is answered only once it is committed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+
+from django.utils import timezone
 
 from orders import audit, gate
 from orders.audit import Actor
@@ -35,6 +37,8 @@ class Decision:
     tag: str = ""  # Tells apart decisions on one signal, as a webhook's own order id does.
     idempotency_key: str = ""
     send_by: datetime | None = None
+    # The default `send_by` counts from here: a wait for the database must not make it young again.
+    received_at: datetime = field(default_factory=timezone.now)
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,7 @@ def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, client_
     journal, terms, actor = limiter.journal, decision.terms, decision.actor
     if order := known.get(client_id) or known.get(f"key {decision.idempotency_key}"):
         return _repeat(journal, order, decision)
-    send_by = decision.send_by or journal.now + SEND_WITHIN
+    send_by = decision.send_by or decision.received_at + SEND_WITHIN
     if send_by - journal.now > LONGEST_WAIT:
         raise Invalid("must be at most 24 hours ahead", field="send_by")
     checks = admit(limiter, decision.strategy, terms, actor.is_person)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import connection
+from django.db import OperationalError, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -14,6 +14,7 @@ T = TypeVar("T")
 # Apart, so that reads never queue behind work that waits for an account's lock.
 _READERS = ThreadPoolExecutor(8, "api-read")
 WRITERS = ThreadPoolExecutor(24, "api-write")
+PATIENCE_SECONDS = 10  # A frozen PostgreSQL keeps its sockets open, and never answers.
 
 
 async def in_thread(work: Callable[[], T], pool: ThreadPoolExecutor = _READERS) -> T:
@@ -23,7 +24,11 @@ async def in_thread(work: Callable[[], T], pool: ThreadPoolExecutor = _READERS) 
         finally:
             connection.close()
 
-    return await asyncio.get_running_loop().run_in_executor(pool, run)
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await asyncio.get_running_loop().run_in_executor(pool, run)
+    except TimeoutError:
+        raise OperationalError(f"no answer within {PATIENCE_SECONDS} s") from None
 
 
 def threaded(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:

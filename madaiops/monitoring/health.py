@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import redis
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
@@ -5,6 +7,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from madaiops.monitoring import heartbeats
+
+PATIENCE_SECONDS = 3
+_prober = ThreadPoolExecutor(1, "health")
 
 
 def postgres_answers() -> bool:
@@ -15,7 +20,19 @@ def postgres_answers() -> bool:
         # Its other connections died with this one. Replace them now, not one failure at a time.
         connection.pool.drain()  # type: ignore[attr-defined]
         return False
+    finally:
+        connection.close()
     return True
+
+
+def postgres_answers_soon() -> bool:
+    """A frozen server keeps its sockets open, so the question goes to a thread that may hang."""
+    asked = _prober.submit(postgres_answers)
+    try:
+        return asked.result(PATIENCE_SECONDS)
+    except TimeoutError:
+        asked.cancel()
+        return False
 
 
 def parts_alive() -> dict[str, bool]:
@@ -24,7 +41,7 @@ def parts_alive() -> dict[str, bool]:
     except redis.RedisError:
         living = set()
     others = {part: part in living for part in ("redis", *heartbeats.ROLES)}
-    return {"postgres": postgres_answers(), **others}
+    return {"postgres": postgres_answers_soon(), **others}
 
 
 @require_safe

@@ -76,3 +76,9 @@ def test_nothing_is_sent_on_a_symbol_that_has_gone_unchecked(world):
     assert (order.attempts, world.status.feed) == (0, "stale")
     assert "has not confirmed BTC/USDT" in order.held_reason
     world.run_until(lambda: order.state == "FILLED", 10)
+
+
+def test_a_request_that_waited_out_a_frozen_database_is_too_old_to_send(world):
+    order = world.place("buy", "0.1", received_at=timezone.now() - timedelta(seconds=61))
+    world.run(2)
+    assert (order.state, order.attempts) == ("EXPIRED", 0)
