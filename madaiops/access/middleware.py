@@ -10,8 +10,8 @@ from django.utils.deprecation import MiddlewareMixin
 
 from madaiops.access.roles import needed_role, user_of
 
-# Programs call these, and each checks its own token or tells nothing private.
-NOT_PAGES = ("/api/", "/hooks/", "/healthz", "/metrics")
+# Programs call these, and each checks its own token.
+NOT_PAGES = ("/api/", "/hooks/")
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "

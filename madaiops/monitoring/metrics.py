@@ -1,0 +1,102 @@
+"""Prometheus metrics. They are read from PostgreSQL at each scrape, so every web process gives the
+same figures for the whole installation, and only open work is counted, so history costs nothing."""
+
+from secrets import compare_digest
+
+from django.conf import settings
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
+
+from madaiops.monitoring.health import parts_alive
+from orders import rows
+from orders.exposure import IS_OPEN
+from reconciliation.rules.feed import Feed
+from reconciliation.status import Status, statuses
+
+_UNSENT = "due_at IS NOT NULL AND state = 'PENDING_NEW'"
+_CANCELING = "due_at IS NOT NULL AND state = 'CANCEL_REQUESTED'"
+_IN_DOUBT = "ask_at IS NOT NULL AND in_doubt"
+_UNRESOLVED = "kind = 'break' AND resolved_at IS NULL"
+# Each gives a count and the age of the oldest: its name, what it counts, where, and since when.
+BACKLOGS = [
+    ("open_orders", "open orders", f"orders_order WHERE {IS_OPEN}", "created_at"),
+    ("unsent_orders", "orders waiting to be sent", f"orders_order WHERE {_UNSENT}", "created_at"),
+    ("orders_in_doubt", "orders in doubt", f"orders_order WHERE {_IN_DOUBT}", "doubt_since"),
+    (
+        "unconfirmed_cancels",
+        "cancels that the venue has not confirmed",
+        f"orders_order WHERE {_CANCELING}",
+        "cancel_requested_at",
+    ),
+    (
+        "unresolved_breaks",
+        "unresolved breaks",
+        f"reconciliation_finding WHERE {_UNRESOLVED}",
+        "found_at",
+    ),
+    (
+        "unacknowledged_alerts",
+        "alerts that nobody has acknowledged",
+        "reconciliation_alert WHERE acknowledged_at IS NULL",
+        "raised_at",
+    ),
+]
+
+
+class Scrape(CollectorRegistry):
+    def gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"madaiops_{name}", meaning, labels, registry=self)
+
+    def add_accounts(self, watched: list[Status]) -> None:
+        paused = self.gauge("paused", "1 while the whole account is paused", "account")
+        feed = self.gauge("feed", "1 for the state that the feed is in", "account", "state")
+        age = self.gauge("unconfirmed_seconds", "Time since the last complete check", "account")
+        offset = self.gauge("clock_offset_seconds", "The venue's clock less ours", "account")
+        for status in watched:
+            name = status.account.name
+            paused.labels(name).set(status.paused)
+            age.labels(name).set(status.unconfirmed_for.total_seconds())
+            for state in Feed:
+                feed.labels(name, state.value).set(status.feed == state)
+            if status.watch.clock_offset_seconds is not None:
+                offset.labels(name).set(status.watch.clock_offset_seconds)
+
+    def add_backlogs(self, watched: list[Status]) -> None:
+        for name, what, source, since in BACKLOGS:
+            size = self.gauge(name, f"Number of {what}", "account")
+            age = self.gauge(f"{name}_oldest_seconds", f"Age of the oldest of {what}", "account")
+            query = f"SELECT account_id, count(*), min({since}) FROM {source} GROUP BY 1"
+            found = {account_id: figures for account_id, *figures in rows.query(query)}
+            for status in watched:
+                count, oldest = found.get(status.account.pk, (0, status.now))
+                size.labels(status.account.name).set(count)
+                age.labels(status.account.name).set(max((status.now - oldest).total_seconds(), 0))
+
+
+def has_token(request: HttpRequest) -> bool:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    is_ours = compare_digest(token.strip().encode(), settings.METRICS_TOKEN.encode())
+    return is_ours and scheme.lower() == "bearer" and bool(settings.METRICS_TOKEN)
+
+
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not has_token(request):
+        advice = "Send MADAIOPS_METRICS_TOKEN as a bearer token. `madaiops secrets` prints it.\n"
+        return HttpResponse(advice, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+    scrape, alive = Scrape(), parts_alive()
+    try:
+        if alive["postgres"]:
+            watched = [each for each in statuses() if each.account.enabled]
+            scrape.add_accounts(watched)
+            scrape.add_backlogs(watched)
+    except DatabaseError:
+        alive["postgres"] = False
+    up = scrape.gauge("part_up", "1 while this part works on some host", "part")
+    for part, is_alive in alive.items():
+        up.labels(part).set(is_alive)
+    return HttpResponse(generate_latest(scrape), CONTENT_TYPE_LATEST)
