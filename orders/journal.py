@@ -4,12 +4,13 @@ A journal gathers any number of changes and writes them in a few statements. Nev
 while one is open.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.db import transaction
@@ -26,6 +27,8 @@ from orders.schedule import reschedule
 from orders.signals import Anomaly, announce, anomaly_found
 from orders.wakeups import Job, wake_after_commit
 from venues.types import Terms, plain
+
+logger = logging.getLogger(__name__)
 
 _CHANGING_COLUMNS = (
     *PROGRESS_FIELDS,
@@ -167,6 +170,8 @@ class Journal:
             self._move_money()
         if self._entries:
             announce(self.account.pk, "orders")
+            news = {order.pk: (order, entry) for order, entry in self._entries if entry.news}
+            transaction.on_commit(partial(_tell_the_log, self.account, list(news.values())))
         anomalies = self._anomalies
         self.added, self._touched, self._entries, self._fills, self._anomalies = [], {}, [], [], []
         for anomaly in anomalies:
@@ -180,6 +185,13 @@ class Journal:
                 totals[asset] += Decimal(amount)
         positions.move_balances(self.account, totals)
         positions.take_fills(self.account, self._fills)
+
+
+def _tell_the_log(account: Account, news: list[tuple[Order, LogEntry]]) -> None:
+    for order, entry in news:
+        ids = {"order_id": order.pk, "client_order_id": order.client_order_id}
+        doubt = ", in doubt" if entry.in_doubt else ""
+        logger.info("%s%s", entry.state, doubt, extra={"account": account.name, **ids})
 
 
 def _unplaced(order: Order, before: Progress) -> list[Oddity]:

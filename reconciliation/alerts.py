@@ -1,5 +1,6 @@
 """Raising, acknowledging and clearing alerts."""
 
+import logging
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -15,6 +16,8 @@ from orders.rules.terms import clean_note
 from orders.signals import announce
 from reconciliation.alert_kinds import GUIDES, AlertKind, Life, Severity
 from reconciliation.models import Alert
+
+logger = logging.getLogger(__name__)
 
 QUIET_SPELL = timedelta(minutes=5)
 _EVENT_KINDS = [kind for kind, guide in GUIDES.items() if guide.life == Life.EVENT]
@@ -55,6 +58,8 @@ def raise_alert(
         alert.refresh_from_db()
     if is_new or worse:
         alert_raised.send(None, alert=alert)
+        about = {"account": account.name, "alert": kind, "order_id": alert.order_id}
+        transaction.on_commit(lambda: logger.warning("%s", message, extra=about))
     announce(account.pk, "alerts")
     return alert
 
