@@ -79,10 +79,9 @@ class Supervisor:
     def __enter__(self) -> "Supervisor":
         return self
 
-    def add(self, *children: Child) -> None:
-        for child in children:
-            self.children.append(child)
-            child.launch()
+    def add(self, child: Child) -> None:
+        self.children.append(child)
+        child.launch()
 
     def wait_until(self, ready: Callable[[], bool]) -> bool:
         """For the start, when a child that keeps dying is an error. False if told to stop."""

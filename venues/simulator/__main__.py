@@ -11,10 +11,11 @@ from venues.simulator.server import Server
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        prog="python -m venues.simulator", description="A simulated venue on 127.0.0.1."
+        prog="python -m venues.simulator", description="A simulated venue."
     )
     add = parser.add_argument
     add("--venue", choices=DIALECTS, default="binance-spot")
+    add("--host", default="127.0.0.1", help="whoever can reach it can control it")
     add("--port", type=int, default=0, help="by default a free one; the address is printed")
     add("--state", type=Path, metavar="FOLDER", help="keep accounts, orders and trades here")
     add("--seed", type=int, default=0, help="decides the prices and the generated keys")
@@ -28,7 +29,7 @@ def main() -> None:
         simulator.limits.set(lifted=options.no_limits)
         simulator.latency_seconds = options.latency
         simulator.clock.skew_seconds = options.skew
-        asyncio.run(Server(simulator, options.still).run(options.port))
+        asyncio.run(Server(simulator, options.still).run(options.host, options.port))
     except (OSError, OverflowError, ValueError) as error:
         sys.exit(f"The simulator cannot run: {error}")
 

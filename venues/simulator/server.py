@@ -14,7 +14,6 @@ from venues.simulator.faults import Kind
 from venues.simulator.streams import Line
 from venues.transport import Reply
 
-HOST = "127.0.0.1"
 TICK_SECONDS = 0.02
 TICKS_PER_DRIFT = 25
 TICKS_PER_UPKEEP = 500
@@ -27,13 +26,13 @@ class Server:
         self._simulator = simulator
         self._still = still
 
-    async def run(self, port: int) -> None:
+    async def run(self, host: str, port: int) -> None:
         """Prints its address once it listens, and serves until SIGINT or SIGTERM."""
         server = web.Server(self._handle, access_log=None, handler_cancellation=True)
         runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await runner.setup()
-        await web.TCPSite(runner, HOST, port, backlog=1024).start()
-        print(f"http://{HOST}:{runner.addresses[0][1]}", flush=True)
+        await web.TCPSite(runner, host, port, backlog=1024).start()
+        print(f"http://{host}:{runner.addresses[0][1]}", flush=True)
         ticking = asyncio.create_task(self._tick())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, ticking.cancel)

@@ -55,7 +55,8 @@ class Command(BaseCommand):
             bot = open_venue(supervisor, url)
         password = create_first_user()
         connection.close()
-        supervisor.add(*roles(port))
+        for name, arguments in role_commands(port).items():
+            supervisor.add(Child(settings.DATA_DIR, name, ["madaiops", *arguments]))
         if not supervisor.wait_until(lambda: is_healthy(url)):
             return
         self.welcome(settings.PUBLIC_URL or url, password, with_demo=bot is not None)
@@ -86,14 +87,13 @@ class Command(BaseCommand):
         )
 
 
-def roles(port: int) -> list[Child]:
-    commands = {
+def role_commands(port: int) -> dict[str, list[str]]:
+    return {
         "web": ["web", "--port", str(port)],
         **{f"worker-{queue}": ["worker", "--queue", queue] for queue in THREADS_BY_QUEUE},
         "timer": ["timer"],
         "streams": ["streams"],
     }
-    return [Child(settings.DATA_DIR, name, ["madaiops", *rest]) for name, rest in commands.items()]
 
 
 def create_first_user() -> str | None:
