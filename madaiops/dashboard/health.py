@@ -113,6 +113,7 @@ def guarantees(contract: Contract) -> list[str]:
         lost = "A lost order is sent again only once its request has expired and it is not there."
     else:
         lost = "An order that cannot be found is never sent again unless an operator says so."
+    forgets = "It forgets an order that ends unfilled, so such an end is inferred from its absence."
     return [
         _DUPLICATES[rule],
         "It refuses a request that arrives after its signed deadline."
@@ -125,4 +126,5 @@ def guarantees(contract: Contract) -> list[str]:
         "It enforces reduce-only itself."
         if contract.enforces_reduce_only
         else "Reduce-only is enforced by MadaiOps, not by the venue.",
+        *([forgets] if contract.forgets_unfilled_orders else []),
     ]

@@ -14,7 +14,7 @@
   let heardAt = Date.now();
   let readAt = link.dataset.drawn * 1000; // By the server's clock.
   // Our clock less the server's. Back may show a stored page, which was not drawn just now.
-  const stored = performance.getEntriesByType("navigation")[0].type === "back_forward";
+  const stored = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
   let offset = stored ? 0 : Date.now() - readAt;
   let shownAt = Date.now();
   let dead = [];

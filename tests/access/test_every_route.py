@@ -35,6 +35,7 @@ EXPECTED = {
     "positions/": (VIEWER, None),
     "positions/<int:instrument_id>/close/": (OPERATOR, OPERATOR),
     "health/": (VIEWER, None),
+    "demo/": (OPERATOR, OPERATOR),
     "alerts/": (VIEWER, OPERATOR),
     "alerts/history/": (VIEWER, None),
     "breaks/<int:finding_id>/": (VIEWER, OPERATOR),

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import accessibility_faults, sign_in
+from tests.support.browser import assert_usable, sign_in
 from tests.support.installation import Installation
 
 
@@ -26,7 +26,7 @@ def test_each_mishap_shows_what_the_product_is_for(page):
 
     cause("Lose the next reply")
     expect(page.locator("main")).to_contain_text("never answer")
-    assert accessibility_faults(page) == []
+    assert_usable(page)
 
     cause("Cut the stream")
     expect(page.get_by_text("reconnecting, verifying orders")).to_be_visible()

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser.watching import open_live, row
 from tests.support.bots import MARKET
-from tests.support.browser import DESKTOP, PHONE, accessibility_faults
+from tests.support.browser import DESKTOP, PHONE, assert_usable
 
 COUNT_TONES = """window.tones = 0;
 const start = OscillatorNode.prototype.start;
@@ -55,7 +55,7 @@ def test_every_page_is_accessible_and_fits_a_phone_in_an_incident(blotter, bot):
     addresses += [f"{ticket}?{terms}&quantity=1&review", "/kill/"]
 
     def check():
-        assert accessibility_faults(page) == [], page.url
+        assert_usable(page)
         page.set_viewport_size(PHONE)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
         page.set_viewport_size(DESKTOP)

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.support.browser import PATIENCE_MS
+
 LOST = "connection lost"
 
 # Everything in the live regions, but for what differs between two honest pages: counting ages
@@ -26,8 +28,11 @@ def open_live(page, address):
 
 def next_push(page):
     page.evaluate(
-        """() => new Promise((done) =>
-            document.addEventListener("htmx:wsAfterMessage", () => done(), { once: true }))"""
+        """(patience) => new Promise((done, fail) => {
+            document.addEventListener("htmx:wsAfterMessage", () => done(), { once: true });
+            setTimeout(() => fail(new Error("No push came")), patience);
+        })""",
+        PATIENCE_MS,
     )
 
 
