@@ -245,8 +245,11 @@ class Booking:
         awaited = order.state == State.PENDING_NEW or (
             order.state == State.CANCEL_REQUESTED and event.kind == Kind.REPORT
         )
+        reason = order.reason
         step = self.journal.log(order, event)
-        if step.verdict == Verdict.APPLIED and order.pk and not awaited:
+        same_facts = (order.state, plain(order.executed_quantity)) == (before.state, executed)
+        only_reworded = same_facts and order.reason != reason
+        if step.verdict == Verdict.APPLIED and order.pk and not (awaited or only_reworded):
             self.changes.setdefault(order.client_order_id, before)
 
     def _confirm(self, order: Order) -> None:

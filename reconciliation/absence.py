@@ -11,6 +11,7 @@ from reconciliation.memory import Memory, Snapshot
 from reconciliation.models import Finding, Watch
 from reconciliation.reading import Reader
 from reconciliation.rules.resend import provable_from
+from reconciliation.symbols import HISTORY_OVERLAP
 from venues.interface import REQUEST_LIFETIME, Venue
 from venues.types import ZERO, Holdings, Report, Side
 
@@ -49,8 +50,19 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
     return ""
 
 
-def balances_agree(account: Account, venue: Venue) -> bool:
-    return _agrees(account, books.take_snapshot(venue)[1])
+def ended_unfilled(account: Account, venue: Venue, order: Order) -> bool:
+    """Whether all else agrees that an order which the venue no longer shows has left no trace.
+
+    New fills are booked on the way: this order's, and others' that would blur the balance.
+    """
+    if any(
+        each.venue_order_id == order.venue_order_id for each in venue.open_orders([order.symbol])
+    ):
+        return False
+    _, snapshot = books.take_snapshot(venue)
+    Reader(account, venue).fills(order.symbol, snapshot.venue_time - HISTORY_OVERLAP)
+    holding = account.holding_key(account.instruments.get(symbol=order.symbol))
+    return holding not in books.to_compare_with(account, [snapshot]).difference(snapshot)
 
 
 def _agrees(account: Account, snapshot: Snapshot) -> bool:

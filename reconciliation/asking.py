@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.utils import timezone
+
 from orders import rows
 from orders.booking import Booking
 from orders.connections import venue_for
@@ -13,7 +15,7 @@ from orders.models import Account, Order
 from orders.rules.events import Event, Kind, Source
 from orders.rules.states import State
 from reconciliation import absence
-from reconciliation.rules import resend
+from reconciliation.rules import forgetting, resend
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT
 from reconciliation.rules.resend import Next
 from venues.contract import DuplicateRule
@@ -142,33 +144,36 @@ class Asker:
 
     def _denied(self, asked: Order, asked_at: datetime) -> None:
         """The venue named this order, so "not found" is lag, unless it is how it shows an end."""
-        if fills := self.venue.order_fills(asked.symbol, asked.venue_order_id):
-            with open_journal(self.account.pk) as journal:
-                Booking(journal, Source.REST).fills(fills)
+        now = timezone.now()
         since, cancel_accepted = _denied_since(asked)
-        was_listed = since and since - (asked.attempted_at or asked.created_at) > SETTLING
-        forgotten = (
-            self.contract.forgets_unfilled_orders
-            and (cancel_accepted or was_listed)
-            and not (fills or asked.executed_quantity)
-            and absence.balances_agree(self.account, self.venue)
-        )
+        since = since or now
+        sent_at = asked.attempted_at or asked.created_at
+        ended_at = None
+        if self.contract.forgets_unfilled_orders and not asked.executed_quantity:
+            ended_at = forgetting.ended_by(asked.terms, sent_at, since, cancel_accepted)
+        is_gone, fills = False, []
+        if not ended_at:
+            fills = self.venue.order_fills(asked.symbol, asked.venue_order_id)
+        elif ended_at <= now:
+            is_gone = absence.ended_unfilled(self.account, self.venue, asked)
         with open_journal(self.account.pk) as journal:
+            Booking(journal, Source.REST).fills(fills)
             order = journal.order(asked.pk)
             if not order.is_closed and order.reported_at == asked.reported_at:
                 _note(journal, order, "denied", "The venue does not show it.", asked_at)
-                waited = journal.now - (since or journal.now)
-                if forgotten and waited >= (SHORT_WAIT if cancel_accepted else SETTLING):
+                if is_gone and not order.executed_quantity:
                     reason = "The venue no longer lists it, which is how it shows an unfilled end."
                     journal.log(
                         order, Event(Kind.VANISHED, Source.REST, {"reason": reason}, asked_at)
                     )
-                elif waited >= SETTLING and not order.in_doubt:
+                elif now >= max(since + SETTLING, ended_at or now) and not order.in_doubt:
                     reason = "The venue gave it an id, but keeps denying that it has it."
                     journal.log(
                         order, Event(Kind.DENIED, Source.REST, {"reason": reason}, asked_at)
                     )
-            self._plan(journal, order, denied_since=since or journal.now)
+            self._plan(journal, order, denied_since=since)
+            if ended_at and ended_at > now and not order.is_closed:
+                order.ask_at = ended_at  # No answer before then could settle it.
 
     def _failed(self, asked: Order, error: VenueError, *, was_asked: bool) -> None:
         with open_journal(self.account.pk) as journal:
@@ -194,7 +199,8 @@ class Asker:
         if not since and not order.price_complete:
             since = order.updated_at
         if since:
-            wait = min(max((journal.now - since) / 3, SOONEST), CLAIM if after_failure else LATEST)
+            soonest = max(SOONEST, timedelta(seconds=self.contract.seconds_per_request))
+            wait = min(max((journal.now - since) / 3, soonest), CLAIM if after_failure else LATEST)
             provable = resend.provable_from(self.contract, order.progress)
             if provable and not after_failure:
                 ahead = provable - self._time(journal)

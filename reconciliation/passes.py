@@ -80,6 +80,8 @@ class _Run:
         account, check, problem = self.account, None, ""
         spent, wait = 0.0, timedelta()
         ((sharers,),) = rows.query(_SHARERS, account.venue, account.base_url, account.testnet)
+        if all(limit.per_account for limit in account.contract.rate_limits):
+            sharers = 1
         try:
             venue = venue_for(account)
             spent = -venue.allowance_spent_seconds

@@ -32,7 +32,7 @@ LONGEST_LIST = timedelta(hours=23)
 CLOCK_MARGIN = timedelta(seconds=60)
 _KNOWN = "account_id = %s AND venue_order_id = ANY(%s) AND venue_order_id <> ''"
 _ORDERS = f"""
-    SELECT symbol, venue_order_id, state, executed_quantity, in_doubt
+    SELECT symbol, venue_order_id, state, executed_quantity, reason, in_doubt
     FROM orders_order WHERE {_KNOWN}
 """
 _FILLS = f"""
@@ -132,14 +132,17 @@ class Reader:
     def _with_news(self, reports: Sequence[Report]) -> list[Report]:
         found = rows.query(_ORDERS, self.account.pk, [each.venue_order_id for each in reports])
         ours = {
-            (symbol, venue_id, state.lower() if state in CLOSED_STATES else Status.OPEN, executed)
-            for symbol, venue_id, state, executed, in_doubt in found
+            (symbol, venue_id, executed): (
+                (state.lower(), "") if state in CLOSED_STATES else (Status.OPEN, reason)
+            )
+            for symbol, venue_id, state, executed, reason, in_doubt in found
             if not in_doubt
         }
         return [
             each
             for each in reports
-            if (each.terms.symbol, each.venue_order_id, each.status, each.executed) not in ours
+            if ours.get((each.terms.symbol, each.venue_order_id, each.executed))
+            != (each.status, each.reason if each.status == Status.OPEN else "")
         ]
 
     @contextmanager

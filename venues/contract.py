@@ -43,3 +43,8 @@ class Contract:
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.
+
+    @property
+    def seconds_per_request(self) -> float:
+        """How long the tightest limit on reads takes to earn the cheapest one."""
+        return max(x.window_seconds / x.amount for x in self.rate_limits if x.name != "orders")

@@ -205,7 +205,7 @@ def _report(step: Step) -> None:
     status, executed = Status(step.event.data["status"]), Decimal(step.event.data["executed"])
     if predates_correction(order, time):
         return step.ignore()
-    before = (order.state, order.executed_quantity, order.venue_order_id, order.doubt_reason)
+    before = _as_reported(order)
     _found_at_venue(step)
     newer = bool(time and order.reported_at and time > order.reported_at)
     older = bool(time and order.reported_at and time < order.reported_at)
@@ -224,6 +224,8 @@ def _report(step: Step) -> None:
         return step.ignore()
     elif step.move(_trigger_for(step, executed)):
         _raise_executed(step, executed)
+        if status == Status.OPEN and order.state not in CLOSED_STATES:
+            order.reason = step.reason  # Such as that it is queued until the market opens.
         if status == Status.UNKNOWN and order.state not in CLOSED_STATES:
             if order.doubt_reason != step.reason:
                 step.oddities.append(Oddity.UNKNOWN_STATUS)
@@ -237,9 +239,14 @@ def _report(step: Step) -> None:
         order.reported_at = time
     elif not time and not closed and order.state in CLOSED_STATES:
         order.reported_at = None  # With no time for its end, no report can be called later.
-    if before == (order.state, order.executed_quantity, order.venue_order_id, order.doubt_reason):
+    if before == _as_reported(order):
         step.ignore()
     return None
+
+
+def _as_reported(order: Progress) -> tuple[object, ...]:
+    words = order.reason, order.doubt_reason
+    return order.state, order.executed_quantity, order.venue_order_id, words
 
 
 def _is_step_on_the_way(order: Progress, executed: Decimal, time: datetime | None) -> bool:
