@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 64
 HOLD = timedelta(milliseconds=400)
+FIRST_LOOK = timedelta(milliseconds=500)
 LONGEST_BACKOFF_SECONDS = 15
 _DUE = "due_at <= %s AND due_at IS NOT NULL"
 _CANCELS = f"{_DUE} AND state = 'CANCEL_REQUESTED' ORDER BY due_at, id LIMIT %s"
@@ -116,6 +117,11 @@ def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
         Booking(journal, Source.REST).answers(
             [(journal.order(asked.order_id), got.report) for asked, got in answers if got.report]
         )
+        if not journal.account.contract.has_stream:  # Nothing else would tell what became of it.
+            for order in (journal.order(asked.order_id) for asked, got in answers if got.report):
+                if not (order.is_closed or order.ask_at):
+                    order.ask_at = journal.now + FIRST_LOOK
+                    journal.touch(order)
 
 
 class Sender:

@@ -147,10 +147,9 @@ class Asker:
         now = timezone.now()
         since, cancel_accepted = _denied_since(asked)
         since = since or now
-        sent_at = asked.attempted_at or asked.created_at
         ended_at = None
-        if self.contract.forgets_unfilled_orders and not asked.executed_quantity:
-            ended_at = forgetting.ended_by(asked.terms, sent_at, since, cancel_accepted)
+        if self.contract.forgets_unfilled_orders:
+            ended_at = forgetting.ended_by(asked.progress, asked.terms, since, cancel_accepted)
         is_gone, fills = False, []
         if not ended_at:
             fills = self.venue.order_fills(asked.symbol, asked.venue_order_id)

@@ -127,6 +127,10 @@ class Check:
             self.explained += comparison.adopt(journal, caveat) == Finding.Kind.EXPLAINED
 
     def _absorb_rounding(self, comparison: Comparison) -> None:
+        if not (gaps := comparison.drift()):
+            return
+        self._read_activities(gaps)  # A small fee looks just like rounding.
+        comparison.reread()
         if gaps := comparison.drift():
             with open_journal(self.account.pk):
                 self.keep_lease()

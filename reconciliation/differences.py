@@ -102,6 +102,11 @@ class Comparison:
         self.again()
         return found
 
+    def reread(self) -> None:
+        """Our books have moved since the match."""
+        assert self.matched
+        self.books = books.to_compare_with(self.account, [self.matched])
+
     def drift(self) -> dict[str, Decimal]:
         """The venue's rounding, once it is near to adding up to a difference."""
         rounding = self.account.contract.rounding

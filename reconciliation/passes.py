@@ -132,7 +132,10 @@ class _Run:
         paid_until = max(memory.paid_until or start - BURST, start - BURST) + cost
         # A debt that even the longest interval cannot pay off is not carried for ever.
         memory.paid_until = min(paid_until, start + 4 * LONGEST_INTERVAL)
-        interval = min(max(paid_until - start, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
+        debt = paid_until - start
+        if not self.account.contract.has_stream:  # Polling is all there is: pay in instalments.
+            debt = min(debt, (LONGEST_INTERVAL + debt) / 5)
+        interval = min(max(debt, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
         self.changes["next_pass_at"] = start + interval
         self.changes["interval_seconds"] = interval.total_seconds()
 

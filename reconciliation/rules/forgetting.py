@@ -2,17 +2,20 @@
 
 from datetime import datetime
 
+from orders.rules.events import Progress
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT
 from venues.types import Terms, TimeInForce
 
 
 def ended_by(
-    terms: Terms, sent_at: datetime, denied_since: datetime, cancel_accepted: bool
+    order: Progress, terms: Terms, denied_since: datetime, cancel_accepted: bool
 ) -> datetime | None:
     """From when a run of denials means the end. None if nothing says that it should have ended."""
-    if cancel_accepted:
-        # A new order may not be on the book yet, and a cancel of it would have done nothing.
-        return max(denied_since + SHORT_WAIT, sent_at + SETTLING)
+    if order.executed_quantity:
+        return None
+    # A reply to a new order has no time. Until it is listed, a cancel of it may do nothing.
+    was_listed = order.reported_at is not None
+    if was_listed and cancel_accepted:
+        return denied_since + SHORT_WAIT
     ends_at_once = terms.time_in_force in (TimeInForce.IOC, TimeInForce.FOK)
-    was_listed = denied_since - sent_at > SETTLING
-    return denied_since + SETTLING if ends_at_once or was_listed else None
+    return denied_since + SETTLING if was_listed or cancel_accepted or ends_at_once else None

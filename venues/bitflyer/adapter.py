@@ -170,7 +170,8 @@ class Bitflyer(RestVenue):
 
     def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
         """Those that ended without a fill are missing: bitFlyer forgets them."""
-        since = since.replace(microsecond=0)  # Orders are timed in whole seconds.
+        # Orders are timed in whole seconds.
+        since, until = since.replace(microsecond=0), until.replace(microsecond=999_999)
         found = self._back_to(
             since, "child_order_date", ORDERS, self._product(symbol), self._newest(symbol)
         )

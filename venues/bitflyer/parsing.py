@@ -50,8 +50,9 @@ def markets(reply: Any) -> list[Rules]:
 
 
 def placed(ours: OrderRef, reply: Any) -> Report:
+    order_id, reason = name(reply[ORDER_ID]), "Accepted, but not yet seen on the book."
     return Report(
-        ours.terms, name(reply[ORDER_ID]), "", Status.OPEN, ZERO, None, raw=evidence(reply)
+        ours.terms, order_id, "", Status.OPEN, ZERO, None, reason=reason, raw=evidence(reply)
     )
 
 
@@ -73,14 +74,16 @@ def order(rules: Rules, row: Any) -> Report:
     if kind is OrderType.LIMIT:
         time_in_force = TimeInForce(row.get("time_in_force") or TimeInForce.GTC)
         terms = replace(terms, price=amount(row["price"]), time_in_force=time_in_force)
+    created_at = from_iso(row["child_order_date"])
     return Report(
         terms=terms,
         venue_order_id=name(row[ORDER_ID]),
         client_order_id="",
         status=status,
         executed=executed,
-        time=None,
-        created_at=from_iso(row["child_order_date"]),
+        time=created_at if status is Status.OPEN and not executed else None,
+        # The end of its second: a foreign order must not pass for one from before we connected.
+        created_at=created_at.replace(microsecond=created_at.microsecond or 999_999),
         reason=f"Unknown status {word}" if status is Status.UNKNOWN else "",
         raw=evidence(row),
     )

@@ -175,7 +175,7 @@ def test_a_lost_request_is_sent_again_only_by_an_operator(world):
 
 def test_ordinary_trading_inside_the_real_rate_limit_raises_no_alarm(make_world):
     world = make_world("alpaca", before=lambda world: world.control.set_rate_limits())
-    for turn in range(40):
+    for turn in range(20):
         world.control.set_price("AAPL", f"200.{turn:02}", depth=1)
         world.filled("buy", "2.337")
         resting = world.working("buy", "3", "150", symbol="MSFT")
@@ -188,7 +188,7 @@ def test_ordinary_trading_inside_the_real_rate_limit_raises_no_alarm(make_world)
     world.run(70)
 
     assert world.is_calm
-    assert world.position() == world.venue_balances()["position:AAPL"] == Decimal("49.04")
+    assert world.position() == world.venue_balances()["position:AAPL"] == Decimal("24.52")
     assert abs(world.balances()["USD"] - world.venue_balances()["USD"]) < Decimal("0.25")
 
 

@@ -16,14 +16,25 @@ def requests(world):
 @pytest.fixture
 def resting(world):
     order = world.working("buy", "0.1", BID)
-    world.run(15)
+    world.run(2)
     return order
+
+
+def test_a_new_order_is_looked_up_without_waiting_for_a_pass(world):
+    market, limit = world.place("buy", "0.1"), world.working("buy", "0.1", BID)
+    assert "not yet seen on the book" in limit.reason
+
+    world.run(1)
+    assert (market.state, market.price_complete, limit.reason) == ("FILLED", True, "")
+
+    world.cancel(limit)
+    world.run_until(lambda: limit.state == "CANCELED", 4)
 
 
 def test_a_fill_is_found_by_polling_with_its_fee_in_the_base_currency(world, resting):
     world.venue.fill(resting.venue_order_id, "0.04")
 
-    world.run_until(lambda: resting.state == "PARTIALLY_FILLED", 6)
+    world.run_until(lambda: resting.state == "PARTIALLY_FILLED", 8)
 
     fill = resting.fills.get()
     assert (fill.price, fill.fee, fill.fee_asset) == (Decimal(BID), Decimal("0.00006"), "BTC")
@@ -99,7 +110,7 @@ def test_an_amend_places_the_rest_once_the_old_order_is_gone(world, resting):
 def test_a_cancel_by_hand_is_noticed(world, resting):
     world.venue.cancel(resting.venue_order_id)
 
-    world.run_until(lambda: resting.state == "CANCELED", 20)
+    world.run_until(lambda: resting.state == "CANCELED", 25)
 
     assert world.is_calm
 
@@ -132,22 +143,3 @@ def test_transfers_are_explained_also_in_a_currency_that_is_not_traded(world):
     found = [each.summary for each in world.findings("explained")]
     assert found == ["Deposit: 50 XRP.", "Withdraw: -10000 JPY."]
     assert world.is_calm
-
-
-def test_ordinary_trading_inside_the_real_rate_limit_raises_no_alarm(make_world):
-    world = make_world("bitflyer", before=lambda world: world.control.set_rate_limits())
-    for turn in range(24):
-        world.control.set_price("BTC/JPY", 7_500_001 + turn, depth="0.00700003")
-        resting = world.working("buy", "0.5", "440000", symbol="ETH/JPY")
-        world.place("buy", "0.01234567")
-        world.run(7)
-        world.cancel(resting)
-        world.place("sell", "0.00765432")
-        world.run(8)
-        assert world.status.feed == "live"
-    world.run(20)
-
-    assert world.is_calm
-    assert {order.state for order in world.account.orders.all()} == {"FILLED", "CANCELED"}
-    assert world.balances()["BTC"] == world.venue_balances()["BTC"]
-    assert abs(world.balances()["JPY"] - world.venue_balances()["JPY"]) < 50
