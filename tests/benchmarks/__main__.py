@@ -10,7 +10,11 @@ import signal
 from importlib import import_module
 
 QUICK = ("latency", "throughput", "console", "kill", "slow_venue", "idle")
-LONG = ("soak",)
+LONG = (
+    "truth",
+    "false_alarms",
+    "soak",
+)
 
 
 def main():

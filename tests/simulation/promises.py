@@ -45,7 +45,7 @@ class Promises:
         return [
             key[1]
             for key, each in found
-            if key not in taken and self._name(each.client_id, each.terms) == self._name_of(order)
+            if key not in taken and self._their_name(each) == self._name_of(order)
         ]
 
     def _name(self, client_id, terms):
@@ -56,13 +56,16 @@ class Promises:
     def _name_of(self, order):
         return self._name(order.client_order_id, order.terms)
 
+    def _their_name(self, theirs):
+        return self._name(self.world.simulator.dialect.placed_as(theirs), theirs.terms)
+
     def _one_order_per_decision(self):
         for each in list(self.archive.orders.values())[len(self._serials) :]:
             venue_id = self.world.simulator.dialect.order_id(each)
             self._serials[each.terms.symbol, venue_id] = each.serial
             if venue_id in self.by_hand:
                 continue
-            name = self._name(each.client_id, each.terms)
+            name = self._their_name(each)
             self._placed[name] += 1
             ours = [o for o in self.orders.values() if o.is_ours and self._name_of(o) == name]
             assert self._placed[name] <= len(ours), f"The venue has a second order for {name}"
@@ -136,6 +139,8 @@ class Promises:
                 return f"We do not have the venue's order {theirs}"
             status = order.state.lower() if order.is_closed else "open"
             same = status == theirs["status"] or (forgotten and order.closed_here)
+            if order.time_in_force in ("IOC", "FOK"):  # Venues differ in what they call its end.
+                same |= (status, theirs["status"]) == ("canceled", "expired")
             if not same or order.booked_quantity != Decimal(theirs["executed"]):
                 return f"{order} is {order.state} with {order.booked_quantity}, but {theirs}"
         return self._fill_mismatch(ledger) or self._balance_mismatch()

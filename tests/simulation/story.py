@@ -37,11 +37,10 @@ FAULTS = {
 
 
 def kinds_of_venue():
-    """Each venue as it is. If none leaves its duplicate rule undocumented, one also runs so."""
-    kinds = list(CONTRACTS.values())
-    if not any(each.duplicate_rule == DuplicateRule.UNDOCUMENTED for each in kinds):
-        kinds.append(replace(kinds[0], duplicate_rule=DuplicateRule.UNDOCUMENTED))
-    return kinds
+    """Each venue as it is, and the one duplicate rule that none of them documents."""
+    # Alpaca's dialect does refuse a used id for good; its documents just do not promise it.
+    for_good = replace(CONTRACTS["alpaca"], duplicate_rule=DuplicateRule.REFUSED_FOR_GOOD)
+    return [*CONTRACTS.values(), for_good]
 
 
 class Story:
@@ -109,7 +108,8 @@ class Story:
                 self.operate()
             elif time.time() > end and world.status.feed == "live" and not self.promises.mismatch():
                 return
-        assert not world.status.paused, "It could not be resumed"
+        unmet = [each for each in resuming.checklist(world.account) if not each.met]
+        assert not world.status.paused, f"It could not be resumed: {unmet}"
 
     # Bots.
 

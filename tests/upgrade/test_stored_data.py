@@ -1,0 +1,48 @@
+"""What earlier commits stored opens whole in this one. `record.py` made each set of data."""
+
+import json
+
+import pytest
+import urllib3
+
+from tests.support.installation import Installation
+from tests.support.shell import Shell
+from tests.upgrade.record import PASSWORD, STORED
+
+READ_SECRETS = f"""
+from django.contrib.auth import get_user_model
+from orders import connections, models
+
+print(get_user_model().objects.get(username="approver").check_password({PASSWORD!r}))
+print(connections.connect(models.Account.objects.get())._connection.key)
+"""
+
+
+def assert_kept(stored, now, path):
+    """Replies may gain fields and items, but what they said stays."""
+    if isinstance(stored, dict):
+        for name in stored:
+            assert_kept(stored[name], now[name], f"{path}.{name}")
+    elif isinstance(stored, list):
+        if stored and "id" in stored[0]:
+            ids = {each["id"] for each in stored}
+            now = [each for each in now if each["id"] in ids]
+        for number, pair in enumerate(zip(stored, now, strict=True)):
+            assert_kept(*pair, f"{path}[{number}]")
+    else:
+        assert now == stored, path
+
+
+@pytest.mark.parametrize("backup", sorted(STORED.glob("*.backup")), ids=lambda path: path.stem)
+def test_stored_data_is_migrated_and_says_what_it_said(backup, tmp_path):
+    seen = json.loads(backup.with_suffix(".json").read_text())
+    installation = Installation(tmp_path / "data")
+    installation.cli("restore", backup)
+    with installation, Shell(installation) as shell:
+        shell.cli("verify")
+        for path, stored in seen["replies"].items():
+            headers = {"Authorization": f"Bearer {seen['token']}"}
+            reply = urllib3.request("GET", f"{installation.url}/api/v1{path}", headers=headers)
+            assert_kept(stored, reply.json(), path)
+        secrets = shell.python(READ_SECRETS)
+        assert secrets.split() == ["True", seen["key"]]
