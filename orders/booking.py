@@ -248,8 +248,9 @@ class Booking:
         reason = order.reason
         step = self.journal.log(order, event)
         same_facts = (order.state, plain(order.executed_quantity)) == (before.state, executed)
-        only_reworded = same_facts and order.reason != reason
-        if step.verdict == Verdict.APPLIED and order.pk and not (awaited or only_reworded):
+        # A fill may only put a price to a quantity that we had been told.
+        only_detail = same_facts and (event.kind == Kind.FILL or order.reason != reason)
+        if step.verdict == Verdict.APPLIED and order.pk and not (awaited or only_detail):
             self.changes.setdefault(order.client_order_id, before)
 
     def _confirm(self, order: Order) -> None:

@@ -173,6 +173,8 @@ class Asker:
             self._plan(journal, order, denied_since=since)
             if ended_at and ended_at > now and not order.is_closed:
                 order.ask_at = ended_at  # No answer before then could settle it.
+                if order.due_at and ended_at - since <= SHORT_WAIT:  # Nor would another cancel.
+                    order.due_at = max(order.due_at, ended_at + SHORT_WAIT)
 
     def _failed(self, asked: Order, error: VenueError, *, was_asked: bool) -> None:
         with open_journal(self.account.pk) as journal:

@@ -46,7 +46,7 @@ EXECUTIONS = _private("GET", "getexecutions", Tier.URGENT)
 PAGE = 100
 MOST_OPEN_ORDERS = 500  # They all have the paging id 0, so they must fit on one page.
 OLD_ROWS = 10  # An old order that ended lately can stand among new ones, so one proves nothing.
-PRICE_SECONDS = 15  # Each price costs a request.
+PRICE_SECONDS = 25  # Each price costs a request.
 WATCH_SECONDS = 600
 HISTORY_OVERLAP = timedelta(minutes=1)
 SECOND = timedelta(seconds=1)

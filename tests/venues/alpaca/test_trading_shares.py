@@ -6,7 +6,8 @@ import pytest
 
 from orders.errors import Invalid
 from reconciliation import doubts
-from tests.support.world import OPERATOR
+from reconciliation.reading import Reader
+from tests.support.world import OPERATOR, START
 from venues.types import OrderType, TimeInForce
 
 GTC = {"time_in_force": TimeInForce.GTC}
@@ -19,6 +20,19 @@ def test_a_fractional_order_is_a_day_order_and_is_booked_exactly(world):
     assert (order.time_in_force, order.average_price) == ("DAY", 200)
     assert world.position() == world.venue_balances()["position:AAPL"] == Decimal("0.123456789")
     assert world.is_calm
+
+
+def test_a_fill_whose_quantity_the_stream_told_is_no_missed_update(world):
+    order = world.working("buy", "10", "190")
+    world.venue.fill(order.venue_order_id)
+    world.deliver_stream()
+    assert (order.state, order.price_complete) == ("FILLED", False)
+
+    Reader(world.account, world.adapter, stream_owes=True).fills("AAPL", START)
+    world.run(5)
+
+    assert order.average_price == 190
+    assert world.findings("healed") == [] and world.is_calm
 
 
 @pytest.mark.parametrize(

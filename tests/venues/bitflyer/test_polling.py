@@ -143,3 +143,23 @@ def test_transfers_are_explained_also_in_a_currency_that_is_not_traded(world):
     found = [each.summary for each in world.findings("explained")]
     assert found == ["Deposit: 50 XRP.", "Withdraw: -10000 JPY."]
     assert world.is_calm
+
+
+def test_ordinary_trading_inside_the_real_rate_limit_raises_no_alarm(make_world):
+    world = make_world("bitflyer", before=lambda world: world.control.set_rate_limits())
+    for turn in range(22):
+        world.control.set_price("BTC/JPY", 7_500_001 + turn, depth="0.00700003")
+        resting = world.working("buy", "0.5", "440000", symbol="ETH/JPY")
+        world.place("buy", "0.01234567")
+        world.run(7)
+        world.cancel(resting)
+        world.place("sell", "0.00765432")
+        world.run(8)
+        assert world.status.feed == "live"
+    world.run(20)
+
+    assert world.is_calm
+    assert world.venue.status()["requests"]["cancel"] == 22
+    assert {order.state for order in world.account.orders.all()} == {"FILLED", "CANCELED"}
+    assert world.balances()["BTC"] == world.venue_balances()["BTC"]
+    assert abs(world.balances()["JPY"] - world.venue_balances()["JPY"]) < 50
