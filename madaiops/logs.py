@@ -10,7 +10,8 @@ LEFT_OUT = {*vars(logging.makeLogRecord({})), "message", "asctime", "request"}
 
 # Secrets that travel in URLs, and so in the messages of libraries that we do not control.
 SECRETS = re.compile(
-    r"""(?<=/hooks/)[^\s"']+ | (?<=signature=)[^\s"'&]+ | (?<=://)[^\s/@]*:[^\s/]*(?=@)""",
+    r"""(?i:mops_[0-9a-f]{8,})  # A token or a webhook's secret, also at a mistyped address.
+    | (?<=/hooks/)[^\s"']+ | (?<=signature=)[^\s"'&]+ | (?<=://)[^\s/@]*:[^\s/]*(?=@)""",
     re.VERBOSE,
 )
 

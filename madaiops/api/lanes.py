@@ -1,7 +1,7 @@
 """One queue per account for the requests that need its lock.
 
 Whatever arrives while the account is busy is handled together in the next turn, so load makes
-batches, not threads. An account that is stuck holds one thread and one connection, and no more.
+batches, not threads. A stuck account holds one thread and one connection until its turn times out.
 """
 
 import asyncio

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
+from django.urls import path, re_path
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
@@ -56,7 +56,10 @@ def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
 for kind in (Exception, HttpError, ValidationError):
     api.add_exception_handler(kind, _refuse)
 
-urlpatterns = [path("api/v1/", api.urls), path("hooks/<secret>", hooks.receive_signal)]
+urlpatterns = [
+    path("api/v1/", api.urls),
+    re_path(r"^hooks/(?P<secret>[^/]+)/?$", hooks.receive_signal),
+]
 
 
 def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -13,7 +14,6 @@ from madaiops.bots import reading
 from orders.audit import Actor
 from orders.errors import Invalid
 from orders.intake import SEND_WITHIN, Decision
-from orders.rules.terms import clean_name
 from venues.contract import Contract
 
 # For the alert's message box. TradingView fills in what is in double braces.
@@ -71,15 +71,17 @@ def decision_from(
         )
     defaults = {"type": "market", **({"time": fields["fired_at"]} if "fired_at" in fields else {})}
     signal = reading.validate(Signal, {**defaults, **fields})
-    order_id = str(signal.order_id).strip()
+    # Only its hash is kept, so it may hold whatever the script's author typed.
+    order_id = unicodedata.normalize("NFC", " ".join(str(signal.order_id).split()))
     return Decision(
         strategy,
         replace(signal.terms, symbol=_symbol(signal.symbol, contract)),
         actor,
         signal_time=signal.time,
         sequence=signal.sequence,
-        tag=order_id and clean_name(order_id, "order_id", 200),
+        tag=order_id,
         send_by=_send_by(signal, now),
+        received_at=now,
     )
 
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from madaiops.access import tokens
 from madaiops.bots import tradingview
 from madaiops.bots.models import RefusedSignal, Webhook
+from madaiops.logs import without_secrets
 from orders import intake
 from orders.audit import Actor
 from orders.errors import Conflict, NotFound, Refusal
@@ -31,10 +32,9 @@ def find(secret: str) -> Webhook:
     raise NotFound("there is no such webhook, or it has been revoked")
 
 
-def receive(webhook: Webhook, secret: str, body: bytes) -> intake.Placed:
+def receive(webhook: Webhook, body: bytes) -> intake.Placed:
     """The sender shows nobody our answer, so every refusal is also kept for the operators."""
     account, strategy = webhook.account, webhook.strategy
-    body = body.replace(secret.encode(), b"[hidden]")
     try:
         actor, now = Actor(f"webhook {strategy}"), timezone.now()
         decision = tradingview.decision_from(body, strategy, actor, account.contract, now)
@@ -56,4 +56,5 @@ def _keep(webhook: Webhook, cause: str, body: str) -> None:
 
 
 def _storable(text: str) -> str:
-    return text[:LONGEST_KEPT_TEXT].replace("\0", "\ufffd").encode(errors="replace").decode()
+    kept = without_secrets(text)[:LONGEST_KEPT_TEXT]
+    return kept.replace("\0", "\ufffd").encode(errors="replace").decode()

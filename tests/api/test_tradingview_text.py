@@ -73,3 +73,17 @@ def test_anything_ambiguous_is_refused_with_its_cause(body, words):
     with pytest.raises(Invalid) as refusal:
         read(body)
     assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "tag"),
+    [
+        (" Long\N{NO-BREAK SPACE}1 ", "Long 1"),
+        ("TP\n1", "TP 1"),
+        ("cafe\N{COMBINING ACUTE ACCENT}", "café"),
+        ("👩\N{ZERO WIDTH JOINER}🔧", "👩\N{ZERO WIDTH JOINER}🔧"),
+        (7, "7"),
+    ],
+)
+def test_an_order_id_may_be_any_text(typed, tag):
+    assert read(alert(order_id=typed)).tag == tag

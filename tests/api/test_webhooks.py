@@ -88,6 +88,12 @@ def test_refused_signals_are_bounded_in_number_and_size(hook):
     assert {len(each["body"]) for each in kept} == {1000}
 
 
+def test_a_slash_after_the_address_changes_nothing(hook):
+    assert hook.send(hook.alert()).status == 201
+    hook.path += "/"
+    assert hook.send(hook.alert()).status == 200
+
+
 def test_a_revoked_webhook_is_gone(hook):
     assert hook.send(None, "GET").status == 405
     hook.bot.shell.cli("webhook", "revoke", "TV", "--account", hook.bot.account)
@@ -98,6 +104,12 @@ def test_a_revoked_webhook_is_gone(hook):
 def test_the_secret_stays_out_of_logs_and_tables(hook, installation):
     secret = hook.path.removeprefix("/hooks/")
     assert hook.send(json.dumps({secret: secret, "side": secret})).status == 422
+    assert hook.send(json.dumps({"token": hook.bot.token})).status == 422
     assert hook.send("x" * 100_000).status == 413
+    for mistyped in ("/hook/", "/Hooks/", "/api/v1/", "/"):
+        hook.path = mistyped + secret
+        assert hook.send(hook.alert()).status == 404
     stored = [installation.sql(f"SELECT * FROM {t}") for t in ("bots_webhook", "orders_auditentry")]
-    assert secret[:30] not in f"{stored}{hook.refused()}{installation.logs(10_000)}"
+    kept = f"{stored}{hook.refused()}{installation.logs(10_000)}"
+    assert "Not Found: /hook/[hidden]" in kept
+    assert secret[:30] not in kept and hook.bot.token[:30] not in kept

@@ -12,7 +12,7 @@ async def receive_signal(request: HttpRequest, secret: str) -> HttpResponse:
     try:
         webhook = await in_thread(lambda: webhooks.find(secret))
         placed = await lanes.run(
-            webhook.account_id, lambda: webhooks.receive(webhook, secret, request.body)
+            webhook.account_id, lambda: webhooks.receive(webhook, request.body)
         )
     except Exception as error:
         return refuse(request, error)

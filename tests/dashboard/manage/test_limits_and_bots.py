@@ -69,7 +69,7 @@ def test_a_webhook_is_made_shows_its_refusals_and_is_revoked(world, admin, setti
     secret = url.removeprefix("https://ops.example.com/hooks/")
     webhook = webhooks.find(secret)
     with pytest.raises(Refusal):
-        webhooks.receive(webhook, secret, b"<i>buy</i>")
+        webhooks.receive(webhook, b"<i>buy</i>")
 
     reply = admin.get("/bots/")
     assert tradingview.ALERT_TEXT in text(reply)
