@@ -118,10 +118,17 @@ _database: dict[str, Any] = (
     else dict(dj_database_url.config())
 )
 _database["ENGINE"] = "django.db.backends.postgresql"
+_session = {
+    "plan_cache_mode": "force_generic_plan",
+    "random_page_cost": "1.1",  # The rows that orders need are in memory.
+    "jit": "off",
+    # A process that freezes or is cut off must not keep an account's row locked.
+    **({"idle_in_transaction_session_timeout": "3s"} if ROLE else {}),
+}
 _database["OPTIONS"] = {
     "application_name": f"madaiops {ROLE}".strip(),
-    # A process that freezes or is cut off must not keep an account's row locked.
-    "options": "-c idle_in_transaction_session_timeout=3s" if ROLE else "",
+    "options": " ".join(f"-c {name}={value}" for name, value in _session.items()),
+    "prepare_threshold": 1,  # Only `orders.rows` prepares: Django sends its values in the text.
     "connect_timeout": 2,
     "keepalives_idle": 2,
     "keepalives_interval": 1,

@@ -159,7 +159,7 @@ class Booking:
                     wanted[order.pk] = order.client_order_id
         if wanted:
             sql = "SELECT order_id, trade_id FROM orders_fill WHERE order_id = ANY(%s)"
-            for order_id, trade_id in rows.query(sql, list(wanted)):
+            for order_id, trade_id in rows.prepared(sql, list(wanted)):
                 self._trade_ids[wanted[order_id]].add(trade_id)
 
     def _match(self, report: Report) -> Order | None:

@@ -39,7 +39,7 @@ class Pending:
 
 
 def pending(account_id: int) -> list[Pending]:
-    return [Pending(*row) for row in rows.query(_PENDING, *[account_id] * 3)]
+    return [Pending(*row) for row in rows.prepared(_PENDING, *[account_id] * 3)]
 
 
 def covers(scope: str | None, strategy: str) -> bool:
@@ -63,7 +63,7 @@ class Exposure:
     @cached_property
     def _positions(self) -> list[tuple[str, str, Decimal]]:
         sql = "SELECT strategy, symbol, quantity FROM orders_position WHERE account_id = %s"
-        return rows.query(sql, self.journal.account.pk)
+        return rows.prepared(sql, self.journal.account.pk)
 
     def _live(self, strategy: str | None) -> list[Pending]:
         live = [
@@ -102,7 +102,7 @@ class Exposure:
         account = self.journal.account
         key = account.holding_key(self.journal.instruments[symbol])
         sql = "SELECT ours FROM orders_balance WHERE account_id = %s AND asset = %s"
-        return next((ours for (ours,) in rows.query(sql, account.pk, key)), ZERO)
+        return next((ours for (ours,) in rows.prepared(sql, account.pk, key)), ZERO)
 
     def reducible(
         self, strategy: str | None, symbol: str, side: str, alone: bool = False

@@ -22,8 +22,8 @@ from venues.types import Outcome
 
 logger = logging.getLogger(__name__)
 
-PLACES_IN_FLIGHT = 32
-CANCELS_IN_FLIGHT = 32  # Their own allowance, so that hanging orders never hold up a cancel.
+# Cancels have their own allowance, so that hanging orders never hold one up.
+PLACES_IN_FLIGHT = CANCELS_IN_FLIGHT = sending.BATCH
 RECORD_TRIES = 240
 RETRY_SECONDS = 0.25
 

@@ -36,10 +36,10 @@ class Limiter:
     def _recent(self, columns: tuple[str, ...], scope: str | None) -> Counter[tuple[Any, ...]]:
         """Orders taken in the rate window, counted by `columns`. The first is the strategy."""
         if columns not in self._stored:
-            self._stored[columns] = rows.query(
+            self._stored[columns] = rows.prepared(
                 f"SELECT count(*), {', '.join(columns)} FROM orders_order WHERE account_id = %s "
-                f"AND created_at > %s AND origin IN ('bot', 'operator') "
-                f"GROUP BY {', '.join(columns)}",
+                f"AND created_at > %s AND created_at < 'infinity' "
+                f"AND origin IN ('bot', 'operator') GROUP BY {', '.join(columns)}",
                 self.journal.account.pk,
                 self.journal.now - RATE_WINDOW,
             )

@@ -18,7 +18,7 @@ _TOTALS = ("quantity", "entry_price", "realized", "fees")
 
 
 def move_balances(account: Account, movements: Mapping[str, Decimal]) -> None:
-    rows.query(
+    rows.prepared(
         "INSERT INTO orders_balance AS balance (account_id, asset, ours, theirs, locked) "
         "SELECT %s, asset, amount, 0, 0 FROM unnest(%s::text[], %s::numeric[]) AS t(asset, amount) "
         "ON CONFLICT (account_id, asset) DO UPDATE SET ours = balance.ours + excluded.ours",

@@ -1,6 +1,7 @@
 """Reading and writing many rows in one statement, for the order path.
 
-The ORM spends several times longer building a query than PostgreSQL does running it.
+The ORM spends several times longer building a query than PostgreSQL does running it, and planning
+it takes longer than running it too. So all but `query` use prepared statements.
 """
 
 from collections.abc import Sequence
@@ -8,35 +9,60 @@ from functools import cache
 from typing import Any, TypeVar
 
 import orjson
-from django.db import connection, models
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models.base import ModelState
+from psycopg.types.datetime import TimestamptzLoader
 
 M = TypeVar("M", bound=models.Model)
 
 
 def query(sql: str, *params: Any) -> list[tuple[Any, ...]]:
+    """Planned for these very values."""
     with connection.cursor() as cursor:
-        cursor.execute(sql, params)
-        # None unless rows came back. `description` says so too, but builds an object per column.
-        return [] if cursor.rownumber is None else cursor.fetchall()
+        return _run(cursor, sql, params)
+
+
+def prepared(sql: str, *params: Any) -> list[tuple[Any, ...]]:
+    """Planned once, whatever the values. On a large table, give a range both of its ends: with
+    one, PostgreSQL expects a third of the rows and reads them all."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        return _run(database._prepare_cursor(_preparing_cursor(database.connection)), sql, params)
+
+
+def _preparing_cursor(raw: Any) -> psycopg.Cursor[Any]:
+    """One for the connection's life. Django's own reads times in Python, ten times slower."""
+    if not hasattr(raw, "preparing_cursor"):
+        raw.preparing_cursor = psycopg.Cursor(raw)
+        raw.preparing_cursor.adapters.register_loader("timestamptz", TimestamptzLoader)
+    return raw.preparing_cursor
+
+
+def _run(cursor: Any, sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    cursor.execute(sql, params)
+    # None unless rows came back. `description` says so too, but builds an object per column.
+    return [] if cursor.rownumber is None else cursor.fetchall()
 
 
 @cache
-def _layout(model: type[models.Model]) -> tuple[str, list[str], list[str]]:
+def _layout(model: type[models.Model]) -> tuple[str, tuple[str, ...], list[str]]:
     fields = model._meta.concrete_fields
-    names = [field.attname for field in fields]
+    names = tuple(field.attname for field in fields)
     json_names = [field.attname for field in fields if isinstance(field, models.JSONField)]
     return model._meta.db_table, names, json_names
 
 
-def _columns(names: Sequence[str], prefix: str = "") -> str:
+@cache
+def _columns(names: tuple[str, ...], prefix: str = "") -> str:
     return ", ".join(f'{prefix}"{name}"' for name in names)
 
 
 def load(model: type[M], where: str, *params: Any) -> list[M]:
     table, names, json_names = _layout(model)
     found = []
-    for row in query(f"SELECT {_columns(names)} FROM {table} WHERE {where}", *params):
+    for row in prepared(f"SELECT {_columns(names)} FROM {table} WHERE {where}", *params):
         each = model.__new__(model)
         values = each.__dict__
         values.update(zip(names, row, strict=True))
@@ -57,8 +83,9 @@ def insert(items: Sequence[models.Model]) -> None:
     """Insert in the order given, and set the ids."""
     if not items:
         return
-    table, (_, *names), _ = _layout(type(items[0]))
-    ids = query(
+    table, names, _ = _layout(type(items[0]))
+    names = names[1:]  # Without the id.
+    ids = prepared(
         f"INSERT INTO {table} ({_columns(names)}) SELECT {_columns(names)} "
         f"FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) RETURNING id",
         _as_json(items, names),
@@ -68,11 +95,11 @@ def insert(items: Sequence[models.Model]) -> None:
         each._state.adding, each._state.db = False, "default"
 
 
-def update(items: Sequence[models.Model], names: Sequence[str]) -> None:
+def update(items: Sequence[models.Model], names: tuple[str, ...]) -> None:
     if not items:
         return
     table, _, _ = _layout(type(items[0]))
-    query(
+    prepared(
         f"UPDATE {table} SET ({_columns(names)}) = ROW({_columns(names, 'new.')}) "
         f"FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb) new "
         f"WHERE {table}.id = new.id AND {table}.id = ANY(%s)",
@@ -88,4 +115,5 @@ def update_where(
     table, _, json_names = _layout(model)
     settings = ", ".join(f'"{name}" = %s' for name in values)
     adapted = [orjson.dumps(v).decode() if name in json_names else v for name, v in values.items()]
-    return len(query(f"UPDATE {table} SET {settings} WHERE {where} RETURNING 1", *adapted, *params))
+    sql = f"UPDATE {table} SET {settings} WHERE {where} RETURNING 1"
+    return len(prepared(sql, *adapted, *params))

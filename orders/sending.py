@@ -25,13 +25,20 @@ from venues.types import OrderRef, Outcome, Result
 
 logger = logging.getLogger(__name__)
 
-BATCH = 64
+BATCH = 32
+LOOK_AHEAD = 16  # Orders read beyond those that can be sent, in case some must wait.
 HOLD = timedelta(milliseconds=400)
 FIRST_LOOK = timedelta(milliseconds=500)
 LONGEST_BACKOFF_SECONDS = 15
-_DUE = "due_at <= %s AND due_at IS NOT NULL"
-_CANCELS = f"{_DUE} AND state = 'CANCEL_REQUESTED' ORDER BY due_at, id LIMIT %s"
-_OTHERS = f"{_DUE} AND state <> 'CANCEL_REQUESTED' ORDER BY due_at, id LIMIT %s"
+_FIRST_DUE = """ARRAY(
+    SELECT id FROM orders_order WHERE account_id = %s AND due_at <= %s
+        AND (state = 'CANCEL_REQUESTED') = {cancels} ORDER BY due_at, id LIMIT %s
+)"""
+# Counted apart, so that cancels never wait behind a full queue.
+_DUE = (
+    f"id = ANY({_FIRST_DUE.format(cancels=True)} || {_FIRST_DUE.format(cancels=False)}) "
+    "ORDER BY due_at, id"
+)
 # The first order that the venue has not acknowledged, on each side of each strategy and symbol.
 _UNACKNOWLEDGED = f"""
     SELECT strategy, symbol, side, min(id), bool_or(in_doubt OR held_reason <> '')
@@ -70,11 +77,8 @@ def claim(account_id: int, venue: Venue, places: int, cancels: int) -> Claim:
     used = 0
     try:
         with open_journal(account_id) as journal:
-            due = journal.orders(f"{_DUE} ORDER BY due_at, id LIMIT %s", journal.now, BATCH)
-            more = len(due) == BATCH
-            if more:  # Cancels never wait behind a full queue.
-                due = journal.orders(_CANCELS, journal.now, cancels)
-                due += journal.orders(_OTHERS, journal.now, BATCH) if places else []
+            here, others = (account_id, journal.now), places + LOOK_AHEAD
+            due = journal.orders(_DUE, *here, cancels + 1, *here, others)
             to_cancel = [order for order in due if order.state == State.CANCEL_REQUESTED]
             to_send = sorted((o for o in due if o.state == State.PENDING_NEW), key=lambda o: o.pk)
             to_replace = [order for order in due if order.is_closed]
@@ -86,7 +90,9 @@ def claim(account_id: int, venue: Venue, places: int, cancels: int) -> Claim:
             journal.jobs.discard(Job.SUBMIT)  # The caller is that job.
         used = len(sent)
         left = sum(order.due_at is not None and order.due_at <= journal.now for order in due)
-        return Claim(requests, bool(to_replace) or (more and left < len(due)), more or left > 0)
+        more = len(due) - len(to_cancel) == others
+        room = len(due) - left > len(requests)  # Some were held or closed, and took no place.
+        return Claim(requests, bool(to_replace) or (more and room), more or left > 0)
     finally:
         if granted > used:
             venue.release_orders(granted - used)
@@ -132,7 +138,7 @@ class Sender:
         self.requests: list[Request] = []
 
     def send(self, orders: Sequence[Order]) -> list[Request]:
-        found = rows.query(_UNACKNOWLEDGED, self.journal.account.pk) if orders else []
+        found = rows.prepared(_UNACKNOWLEDGED, self.journal.account.pk) if orders else []
         self.unacknowledged = {(row[0], row[1], row[2]): (row[3], row[4]) for row in found}
         for order in orders:
             self._consider(order)

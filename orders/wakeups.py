@@ -42,6 +42,12 @@ def wake(job: Job, account_id: int) -> None:
         logger.warning("Could not wake a worker, the timer will try again: %s", error)
 
 
+def get_ready() -> None:
+    """Have Celery load now what it would load for the first wake-up."""
+    with current_app.producer_or_acquire():
+        current_app.backend  # noqa: B018
+
+
 def wake_after_commit(job: Job, account_id: int) -> None:
     transaction.on_commit(lambda: wake(job, account_id), robust=True)
 

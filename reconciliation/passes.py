@@ -56,7 +56,7 @@ class LeaseLost(Exception):
 def reconcile(account_id: int) -> None:
     """Run a pass, if one is due and none is running."""
     now, holder = timezone.now(), uuid.uuid4().hex
-    if not rows.query(_CLAIM, holder, now + LEASE, account_id, now, now):
+    if not rows.prepared(_CLAIM, holder, now + LEASE, account_id, now, now):
         return
     try:
         _Run(account_id, holder, now).run()
@@ -79,7 +79,7 @@ class _Run:
     def run(self) -> None:
         account, check, problem = self.account, None, ""
         spent, wait = 0.0, timedelta()
-        ((sharers,),) = rows.query(_SHARERS, account.venue, account.base_url, account.testnet)
+        ((sharers,),) = rows.prepared(_SHARERS, account.venue, account.base_url, account.testnet)
         if all(limit.per_account for limit in account.contract.rate_limits):
             sharers = 1
         try:
@@ -156,7 +156,7 @@ class _Run:
             columns = [
                 [each.get(k, ZERO) for k in keys] for each in (holdings.totals, holdings.locked)
             ]
-            rows.query(_STORE_BALANCES, self.account.pk, keys, *columns)
+            rows.prepared(_STORE_BALANCES, self.account.pk, keys, *columns)
             announce(self.account.pk, "status")
         self.memory.holdings_digest = digest
 

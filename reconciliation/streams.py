@@ -121,7 +121,7 @@ class Holder:
     def renew(self, account: Account) -> bool:
         """False once this subscription should end: it is not ours, not wanted, or distrusted."""
         until = timezone.now() + LEASE
-        found = rows.query(
+        found = rows.prepared(
             _RENEW, until, self.event_at, self.account_id, self.name, account.revision
         )
         return bool(found and found[0][0])

@@ -27,7 +27,7 @@ every_second = Signal()
 def due_jobs(now: datetime) -> list[tuple[Job, int]]:
     return [
         (job, account_id)
-        for account_id, *due in rows.query(_DUE, now, now, now, now)
+        for account_id, *due in rows.prepared(_DUE, now, now, now, now)
         for job, is_due in zip((Job.SUBMIT, Job.ASK, Job.RECONCILE), due, strict=True)
         if is_due
     ]

@@ -47,7 +47,7 @@ def look_around() -> None:
     if not everyone:
         return
     now = everyone[0].now
-    signs = rows.query(_SIGNS, now - CANCEL_PATIENCE, now - doubts.PATIENCE, now - FRESHNESS)
+    signs = rows.prepared(_SIGNS, now - CANCEL_PATIENCE, now - doubts.PATIENCE, now - FRESHNESS)
     standing = rows.load(Alert, "cleared_at IS NULL")
     for status in everyone:
         account = status.account

@@ -22,6 +22,12 @@ CONTRACTS: dict[str, Contract] = {contract.name: contract for contract, _ in _VE
 _ADAPTERS = {contract.name: adapter for contract, adapter in _VENUES}
 
 
+def load_adapters() -> None:
+    """For a process whose first request cannot wait."""
+    for adapter in _ADAPTERS.values():
+        resolve_name(adapter)
+
+
 def connect(
     name: str, connection: Connection, redis: Redis, transport: Transport | None = None
 ) -> Venue:

@@ -43,7 +43,7 @@ def seen_before(authorization: str) -> Caller | None:
 @threaded
 def authenticate(authorization: str) -> Caller:
     digest = _digest(authorization)
-    found = rows.query(
+    found = rows.prepared(
         "SELECT token.id, token.name, account.id, account.name FROM access_token token JOIN "
         "orders_account account ON account.id = account_id "
         "WHERE digest = %s AND revoked_at IS NULL",
@@ -59,4 +59,4 @@ def authenticate(authorization: str) -> Caller:
 
 def still_valid(token_ids: set[int]) -> set[int]:
     sql = "SELECT id FROM access_token WHERE id = ANY(%s) AND revoked_at IS NULL"
-    return {token_id for (token_id,) in rows.query(sql, list(token_ids))}
+    return {token_id for (token_id,) in rows.prepared(sql, list(token_ids))}

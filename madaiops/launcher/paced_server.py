@@ -20,6 +20,11 @@ class Valve:
 
 
 class PacedServer(Server):
+    def protocol_connected(self, protocol: Any) -> None:
+        # Twisted would parse each POST as a form, at the cost of an order, for nobody to read.
+        protocol._parsePOSTFormSubmission = False
+        super().protocol_connected(protocol)
+
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         channel = message.get("more_body") and protocol.channel
         if not channel:

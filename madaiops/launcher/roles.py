@@ -1,5 +1,6 @@
 """What the long-running commands have in common."""
 
+import gc
 import logging
 import signal
 import threading
@@ -41,6 +42,12 @@ def repeat(step: Callable[[], object], seconds: float, stop: threading.Event) ->
 
 def repeat_in_background(step: Callable[[], object], seconds: float) -> None:
     threading.Thread(target=repeat, args=(step, seconds, threading.Event()), daemon=True).start()
+
+
+def settle_in() -> None:
+    """Call once all is imported. The collector then skips those objects, and pauses no order."""
+    gc.collect()
+    gc.freeze()
 
 
 class Role(BaseCommand):

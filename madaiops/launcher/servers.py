@@ -139,7 +139,6 @@ class Postgres(Server):
                 "--unix_socket_permissions=0700",
                 "--fsync=on",
                 "--max_connections=250",
-                "--jit=off",
                 # A failed statement's text and values may hold secrets.
                 "--log_min_error_statement=panic",
                 "--log_error_verbosity=terse",

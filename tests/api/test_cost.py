@@ -1,8 +1,6 @@
 """What a request costs the database does not grow with history or with the size of a batch."""
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from madaiops.access import tokens
 from madaiops.api import callers, feed, trading
@@ -11,6 +9,7 @@ from orders import intake, rows
 from orders.audit import SYSTEM
 from orders.models import Account, LogEntry
 from tests.support.bots import RESTING
+from tests.support.cost import statements
 from tests.support.world import World
 
 
@@ -54,9 +53,7 @@ def test_a_batch_of_any_size_takes_the_same_few_statements(caller, size):
     decisions = [
         intake.Decision("s", terms, caller.actor, idempotency_key=f"k{n}") for n in range(size)
     ]
-    with CaptureQueriesContext(connection) as queries:
-        results = trading._place_all(
-            caller.account_id, [trading._Request(caller, each, "") for each in decisions]
-        )
+    requests, results = [trading._Request(caller, each, "") for each in decisions], []
+    count = statements(lambda: results.extend(trading._place_all(caller.account_id, requests)))
     assert [status for status, _ in results] == [201] * size
-    assert len([each for each in queries if "SAVEPOINT" not in each["sql"]]) <= 10
+    assert count <= 10

@@ -1,11 +1,9 @@
 """Long histories, copied in bulk from one real order."""
 
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from orders.models import Order
-
-GROWING = ("orders_order", "orders_auditentry", "reconciliation_alert", "reconciliation_finding")
+from tests.support import cost
 
 
 def add_history(model_order_id, count, **columns):
@@ -25,17 +23,7 @@ def add_history(model_order_id, count, **columns):
 
 
 def rows_read(operator, address):
-    """From the tables that grow, by PostgreSQL's own count."""
-    with CaptureQueriesContext(connection) as queries:
+    def visit():
         assert operator.get(address).status_code == 200
-    total = 0
-    with connection.cursor() as cursor:
-        for query in queries:
-            cursor.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {query['sql']}")
-            nodes = [cursor.fetchone()[0][0]["Plan"]]
-            for node in nodes:
-                nodes += node.get("Plans", [])
-                if node.get("Relation Name") in GROWING:
-                    read = node["Actual Rows"] + node.get("Rows Removed by Filter", 0)
-                    total += read * node["Actual Loops"]
-    return total
+
+    return cost.rows_read(visit)

@@ -32,7 +32,7 @@ _remembered: dict[tuple[int, bool], Line] = {}
 def lines(order_ids: Iterable[int], can_act: bool) -> list[Line]:
     """PostgreSQL gives a row a new `xmin` at every write, so no kind of change can be missed."""
     sql = "SELECT id, xmin::text FROM orders_order WHERE id = ANY(%s::bigint[])"
-    versions = dict(rows.query(sql, _array(order_ids)))
+    versions = dict(rows.prepared(sql, _array(order_ids)))
     found = {
         order_id: line
         for order_id, version in versions.items()

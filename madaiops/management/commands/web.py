@@ -6,7 +6,8 @@ from django.core.management import CommandError
 from django.urls import get_resolver
 
 from madaiops.launcher.ports import LOOPBACK, add_port_option, require_free
-from madaiops.launcher.roles import Role
+from madaiops.launcher.roles import Role, settle_in
+from orders import wakeups
 
 
 class Command(Role):
@@ -33,6 +34,8 @@ class Command(Role):
         from madaiops.launcher.paced_server import PacedServer
 
         get_resolver().url_patterns  # noqa: B018  Loads every view, so the first order need not.
+        wakeups.get_ready()
+        settle_in()
         # No access log: a webhook's address is its secret.
         server = PacedServer(
             application,

@@ -13,9 +13,10 @@ from django.db import connection
 from kombu import Connection
 
 from madaiops.celery import THREADS_BY_QUEUE, WORKER_READY, app
-from madaiops.launcher.roles import Role, repeat_in_background
+from madaiops.launcher.roles import Role, repeat_in_background, settle_in
 from madaiops.monitoring.heartbeats import beat
 from orders.gate import mark_start
+from venues.registry import load_adapters
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +77,8 @@ class Command(Role):
             without_mingle=True,
             without_heartbeat=True,
         )
+        load_adapters()
+        settle_in()
         repeat_in_background(beat_through_the_queues, seconds=1)
         worker.start()
         raise SystemExit(worker.exitcode)

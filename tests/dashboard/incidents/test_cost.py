@@ -1,7 +1,8 @@
 from django.db import connection
 
 from madaiops.access.roles import Role
-from tests.dashboard.history import GROWING, add_history, rows_read
+from tests.dashboard.history import add_history, rows_read
+from tests.support.cost import GROWING
 from tests.support.people import signed_in
 from tests.support.world import World
 

@@ -1,0 +1,31 @@
+"""What a piece of work costs PostgreSQL, in counts that no load on the machine can change."""
+
+from django.db import connection
+
+from orders import rows
+
+GROWING = ["orders_order", "orders_logentry", "orders_fill", "orders_auditentry"]
+GROWING += ["reconciliation_alert", "reconciliation_finding"]
+
+
+def statements(work):
+    sent = []
+
+    def note(execute, sql, *rest):
+        sent.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        work()
+    return len([sql for sql in sent if "SAVEPOINT" not in sql])
+
+
+def rows_read(work):
+    """From the tables that grow, by PostgreSQL's own count. Needs an open transaction."""
+    counted = (
+        "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables "
+        "WHERE relname = ANY(%s)"
+    )
+    ((before,),) = rows.query(counted, GROWING)
+    work()
+    return rows.query(counted, GROWING)[0][0] - before
