@@ -18,7 +18,7 @@ class Promises:
         self.by_hand = set()  # The venue's ids of orders that were planted as breaks.
         self.orders = {}  # Our rows as last seen.
         self._last_entry, self._progress = 0, {}
-        self._serials, self._placed = {}, Counter()
+        self._serials, self._placed, self._written_off = {}, Counter(), set()
 
     def after_a_step(self):
         entries = rows.load(LogEntry, "id > %s ORDER BY id", self._last_entry)
@@ -39,14 +39,24 @@ class Promises:
         return None if serial is None else self.archive.orders[serial]
 
     def unmatched(self, order):
-        """The venue's orders that could be this one, and that no row of ours has."""
+        """The venue's orders that could be this one, and that no row of ours has, by id."""
         taken = {(each.symbol, each.venue_order_id) for each in self.orders.values()}
         found = [(key, self.archive.orders[serial]) for key, serial in self._serials.items()]
-        return [
-            key[1]
+        found = [(key, each) for key, each in found if each.serial not in self._written_off]
+        return {
+            key[1]: each
             for key, each in found
             if key not in taken and self._their_name(each) == self._name_of(order)
-        ]
+        }
+
+    def is_forgotten(self, theirs):
+        ended_unfilled = theirs.status != Status.OPEN and not theirs.executed
+        return self.contract.forgets_unfilled_orders and ended_unfilled
+
+    def write_off(self, theirs):
+        """It came and went with no trace, and an operator has dropped our row for it."""
+        self._placed[self._their_name(theirs)] -= 1
+        self._written_off.add(theirs.serial)
 
     def _name(self, client_id, terms):
         if self.contract.client_id_length:

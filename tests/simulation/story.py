@@ -265,7 +265,12 @@ class Story:
     def _settle_doubt(self, order):
         self.promises.after_a_step()
         if not order.venue_order_id and (matches := self.promises.unmatched(order)):
-            doubts.link(order, matches[0], OPERATOR)
+            venue_id, theirs = next(iter(matches.items()))
+            if self.promises.is_forgotten(theirs):
+                doubts.declare_absent(order, OPERATOR, resend=False)
+                self.promises.write_off(theirs)
+            else:
+                doubts.link(order, venue_id, OPERATOR)
         elif time.time() > self.world.requests_in_the_air_until and not order.venue_order_id:
             resend = order.state == "PENDING_NEW" and self.random.random() < 0.5
             doubts.declare_absent(order, OPERATOR, resend=resend)
