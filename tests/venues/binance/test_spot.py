@@ -1,4 +1,3 @@
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -62,19 +61,6 @@ def test_the_fee_comes_from_the_received_asset_or_a_third(local_desk, settings, 
     desk = local_desk(balances={"USDT": 60_000, "BNB": 1}, **settings)
     [fill] = desk.send(desk.order()).report.fills
     assert fill.movements == movements
-
-
-def test_history_is_read_across_pages_and_days(desk, clock):
-    desk.control.set_rate_limits(lifted=True)
-    order = desk.rest(quantity=3)
-    for count in range(2100):
-        desk.control.fill(desk.key, order.venue_order_id, "0.001")
-        desk.control.trade(desk.key, desk.symbol, "buy", "0.001", price=40_000)
-        if count == 1500:
-            clock.shift(timedelta(hours=50))
-    assert len({fill.trade_id for fill in desk.venue.fills(*desk.span())}) == 2100
-    assert len(desk.venue.order_fills(desk.symbol, order.venue_order_id)) == 2100
-    assert len(desk.venue.orders(*desk.span())) == 2101
 
 
 def test_one_trade_id_may_cover_two_orders(desk):

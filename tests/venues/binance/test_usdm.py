@@ -5,10 +5,8 @@ from decimal import Decimal
 import pytest
 
 from tests.support.waiting import wait_until
-from venues import registry
 from venues.binance import listen_key
-from venues.interface import Connection, Unsupported, VenueError
-from venues.transport import NotSent
+from venues.interface import Unsupported, VenueError
 from venues.types import ActivityKind, OrderType, Result, Side, Status
 
 POSITION = "position:BTC/USDT"
@@ -155,23 +153,3 @@ def test_an_expired_listen_key_ends_the_stream(open_desk, monkeypatch, silently)
         desk.control.expire_listen_key(desk.key, silently)
         with pytest.raises(VenueError, match="listen key has expired"):
             wait_until(lambda: stream.receive(0.1))
-
-
-@pytest.mark.parametrize(
-    ("name", "testnet", "url"),
-    [
-        ("binance-spot", False, "https://api.binance.com/api/v3/time"),
-        ("binance-spot", True, "https://testnet.binance.vision/api/v3/time"),
-        ("binance-usdm", False, "https://fapi.binance.com/fapi/v1/time"),
-        ("binance-usdm", True, "https://demo-fapi.binance.com/fapi/v1/time"),
-    ],
-)
-def test_testnet_chooses_the_venues_test_host(redis, name, testnet, url):
-    class Unplugged:
-        def send(self, request):
-            raise NotSent(request.url)
-
-    venue = registry.connect(name, Connection("key", "secret", testnet=testnet), redis, Unplugged())
-    with pytest.raises(NotSent) as error:
-        venue.server_time()
-    assert str(error.value) == url

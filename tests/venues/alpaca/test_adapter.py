@@ -1,0 +1,53 @@
+import pytest
+
+from venues.interface import Unsupported, VenueError
+from venues.types import Result, Status
+
+
+@pytest.fixture
+def desk(local_desk):
+    return local_desk("alpaca")
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "message", "result"),
+    [
+        (422, 40010001, "client_order_id must be unique", Result.DUPLICATE),
+        (422, 40010001, "qty must be > 0", Result.REJECTED),
+        (403, 40310000, "insufficient buying power", Result.REJECTED),
+        (403, None, "forbidden.", Result.NOT_EXECUTED),
+        (401, None, "unauthorized.", Result.NOT_EXECUTED),
+        (429, 42910000, "rate limit exceeded", Result.NOT_EXECUTED),
+        (409, 40910000, "a code from the future", Result.UNKNOWN),
+        (500, 40310000, "insufficient buying power", Result.UNKNOWN),
+        (504, 50410000, "request timed out", Result.UNKNOWN),
+    ],
+)
+def test_an_error_is_classed_by_status_code_and_message(desk, status, code, message, result):
+    desk.fault("reply", status=status, body={"code": code, "message": message})
+    outcome = desk.send(desk.order())
+    assert (outcome.result, outcome.backend_timeout) == (result, status == 504)
+    assert message in outcome.reason
+
+
+@pytest.mark.parametrize("body", [{"code": 40410000, "message": "endpoint not found"}, "Not Found"])
+def test_a_404_that_is_not_about_the_order_is_a_failed_look_up(desk, body):
+    order = desk.rest()
+    desk.fault("reply", on="look_up", status=404, body=body)
+    with pytest.raises(VenueError):
+        desk.look_up(order)
+
+
+def test_an_unknown_status_is_reported_as_unknown(desk):
+    order = desk.rest()
+    row = {**desk.look_up(order).raw, "status": "teleported"}
+    desk.fault("reply", on="look_up", status=200, body=row)
+    assert desk.look_up(order).status is Status.UNKNOWN
+
+
+def test_a_blocked_account_and_a_crypto_pair_are_refused_with_the_reason(desk):
+    with pytest.raises(Unsupported, match="by their ticker"):
+        desk.venue.listing(["BTC/USD"])
+    desk.control.configure(desk.key, can_trade=False)
+    with pytest.raises(Unsupported, match="does not let this account trade"):
+        desk.venue.check_account()

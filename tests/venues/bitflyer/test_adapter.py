@@ -1,0 +1,43 @@
+import pytest
+
+from venues.bitflyer.adapter import MOST_OPEN_ORDERS
+from venues.interface import Unsupported, VenueError
+from venues.types import Result
+
+
+@pytest.fixture
+def desk(local_desk):
+    return local_desk("bitflyer")
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "message", "result"),
+    [
+        (400, -200, "Insufficient funds", Result.REJECTED),
+        (400, -110, "The minimum order size is 0.001 BTC.", Result.REJECTED),
+        (400, -208, "Order is not accepted. Please try again later.", Result.UNKNOWN),
+        (401, -500, "Key not found", Result.NOT_EXECUTED),
+        (429, -1, "Over API limit per period", Result.NOT_EXECUTED),
+        (400, -1, "An unknown error", Result.UNKNOWN),
+        (500, -200, "Insufficient funds", Result.UNKNOWN),
+    ],
+)
+def test_an_error_is_classed_by_status_code_and_message(desk, status, code, message, result):
+    desk.fault("reply", status=status, body={"status": code, "error_message": message})
+    outcome = desk.send(desk.order())
+    assert outcome.result is result
+    assert message in outcome.reason
+
+
+def test_a_list_of_open_orders_that_may_be_cut_short_is_an_error(desk):
+    for _ in range(MOST_OPEN_ORDERS):
+        desk.control.trade(desk.key, desk.symbol, "buy", "0.001", price=desk.away(-2))
+    with pytest.raises(VenueError, match="more open orders than one list can show"):
+        desk.venue.open_orders([desk.symbol])
+
+
+def test_a_key_that_may_withdraw_gets_a_warning_and_the_cfd_is_refused(desk):
+    desk.control.configure(desk.key, can_withdraw=True)
+    assert desk.venue.check_account() == ["This key may withdraw funds. Make one that may not."]
+    with pytest.raises(Unsupported, match="Only spot"):
+        desk.venue.listing(["FX_BTC_JPY"])
