@@ -1,0 +1,87 @@
+import json
+import os
+import subprocess
+from contextlib import nullcontext
+from decimal import Decimal
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from madaiops.drill import judging, scenarios, throwaway
+from madaiops.drill.judging import Result, Shown, VenueOrder
+from tests.support.installation import MADAIOPS
+
+
+def test_by_default_it_runs_seven_faults_and_touches_nothing_of_the_users(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    env = {
+        **os.environ,
+        "MADAIOPS_DATA_DIR": str(tmp_path / "data"),
+        "DATABASE_URL": f"postgresql:///theirs?host={tmp_path}",
+        "TMPDIR": str(tmp_path / "scratch"),
+    }
+
+    done = subprocess.run([*MADAIOPS, "drill", "--json"], env=env, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = json.loads(done.stdout)["scenarios"]
+    assert [each["name"] for each in found] == list(judging.TITLES)
+    assert all(len(each["venue_orders"]) == 1 and each["seconds_to_truth"] >= 0 for each in found)
+    assert list((tmp_path / "scratch").iterdir()) == []
+    assert not (tmp_path / "data" / "postgres").exists()
+
+
+def test_a_failure_gives_exit_status_one(monkeypatch, capsys):
+    monkeypatch.setattr(throwaway, "stages", lambda venue, count: nullcontext([None] * count))
+    monkeypatch.setattr(scenarios, "run", lambda casts: [Result("duplicate", problems=["Two."])])
+
+    with pytest.raises(CommandError) as failure:
+        call_command("drill", "--json")
+
+    assert failure.value.returncode == 1
+    assert json.loads(capsys.readouterr().out)["passed"] is False
+
+
+@pytest.mark.parametrize(
+    ("states", "at_venue", "problem"),
+    [
+        (["FILLED"], [], "The venue has 0 orders, not 1."),
+        (["FILLED"], ["open"], "but the venue has 7 open"),
+        (["WORKING"], ["open"], "not FILLED"),
+        (["REJECTED", "FILLED"], ["filled"], "We showed REJECTED, 2 executed, which was never"),
+    ],
+)
+def test_each_kind_of_wrong_screen_is_caught(states, at_venue, problem):
+    shown = [(0, Shown(state, Decimal(2))) for state in states]
+    orders = [VenueOrder("7", status, Decimal(2)) for status in at_venue]
+
+    (found,) = judging.compare(Result("duplicate", orders, shown), scenarios.FILLED)
+
+    assert problem in found
+
+
+def test_on_an_account_nothing_is_placed_without_a_yes(bot):
+    done = bot.installation.cli("drill", "--account", bot.account, input="\n", check=False)
+
+    assert done.returncode == 1
+    assert "with REAL money" in done.stderr and "Nothing was placed" in done.stderr
+    assert bot.ledger()["orders"] == []
+
+
+def test_on_an_account_it_uses_tiny_far_orders_and_leaves_the_others_alone(bot):
+    theirs = bot.working()
+    before = bot.get(f"/orders/{theirs['id']}/events")["items"]
+
+    done = bot.installation.cli("drill", "--account", bot.account, input="Yes\n")
+
+    assert "4 of 4 passed" in done.stdout and "in doubt" in done.stdout
+    ledger = bot.ledger()
+    untouched, *probes = ledger["orders"]
+    assert (untouched["status"], ledger["trades"]) == ("open", [])
+    assert [(each["status"], each["post_only"]) for each in probes] == [("canceled", True)] * 4
+    for each in probes:
+        assert Decimal(each["price"]) <= 42_500
+        assert Decimal(each["price"]) * Decimal(each["quantity"]) < 6  # The venue's least is 5.
+    after = bot.get(f"/orders/{theirs['id']}/events")["items"]
+    assert {(e["state"], e["in_doubt"]) for e in after[len(before) - 1 :]} == {("WORKING", False)}
+    assert (bot.status()["trading"], bot.alerts()) == ("active", [])
