@@ -31,5 +31,7 @@ app.add_defaults(
         "worker_prefetch_multiplier": 0,
         "worker_enable_remote_control": False,
         "worker_disable_rate_limits": True,
+        # It spares us a warning, and cancels nothing: no task of ours is acknowledged late.
+        "worker_cancel_long_running_tasks_on_connection_loss": True,
     }
 )

@@ -1,3 +1,8 @@
+import sys
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -7,3 +12,10 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("madaiops.dashboard.manage.urls")),
     path("", include("madaiops.dashboard.records.urls")),
 ]
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    """Drawn without the request, as looking up its user needs the database."""
+    is_down = isinstance(sys.exception(), OperationalError | InterfaceError)
+    page = render_to_string("500.html", {"database_is_down": is_down})
+    return HttpResponse(page, status=503 if is_down else 500)

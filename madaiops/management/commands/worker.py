@@ -64,9 +64,9 @@ class Command(Role):
                 beat.apply_async([f"worker-{name}"], queue=name)
 
         os.environ["CELERY_SKIP_CHECKS"] = "1"
-        # Neither applies: our messages are JSON, not pickle, and no task is acknowledged late.
-        warnings.simplefilter("ignore", SecurityWarning)
-        warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional")
+        warnings.simplefilter("ignore", SecurityWarning)  # Our messages are JSON, not pickle.
+        # Celery writes its farewell there, which would put a line into our log that is not JSON.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         worker = app.Worker(
             hostname=f"{os.getpid()}@{socket.gethostname()}",
             queues=queues,
