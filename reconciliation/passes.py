@@ -24,7 +24,7 @@ from reconciliation.status import Status
 from venues.interface import Throttled, Venue, VenueError
 from venues.types import ZERO, Holdings, plain
 
-LEASE = timedelta(seconds=8)
+LEASE = timedelta(seconds=6)  # Outlasts one read, and lets another host take over within 10 s.
 SHORTEST_INTERVAL = timedelta(seconds=1)
 LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
 # Passes keep to this share of a venue's allowance. With the burst and one pass's room, that is
