@@ -170,8 +170,10 @@ def _move(
         source, data = order.strategy, {"strategy": target, "reason": entry.note}
         journal.log(order, Event(Kind.ASSIGNED, actor.source, data, actor=actor.name))
         journal.flush()
-        for strategy in (source, target) if order.booked_quantity else ():
-            positions.rebuild(account, strategy, order.symbol)
+        if order.booked_quantity:
+            first_fill_id = min(order.fills.values_list("pk", flat=True).order_by())
+            for strategy in (source, target):
+                positions.rebuild(account, strategy, order.symbol, first_fill_id)
     for instrument, change in _holdings_in(finding):
         for strategy, sign in ((source, -1), (target, 1)):
             # Where a position is only a balance, nobody's share of it is not a position.

@@ -1,6 +1,6 @@
 from orders.models.accounts import Account, Instrument
 from orders.models.controls import AuditEntry, Limits, Pause
-from orders.models.money import Adjustment, Balance, Fill, Position
+from orders.models.money import Adjustment, Balance, Checkpoint, Fill, Position
 from orders.models.orders import Amend, LogEntry, Order
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Amend",
     "AuditEntry",
     "Balance",
+    "Checkpoint",
     "Fill",
     "Instrument",
     "Limits",

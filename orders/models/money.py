@@ -107,6 +107,20 @@ class Position(models.Model):
             self.fees[fill.fee_asset] = str(Decimal(self.fees.get(fill.fee_asset, 0)) + fill.fee)
 
 
+class Checkpoint(models.Model):
+    """A position just after one of its fills, so that a rebuild need not begin at the first."""
+
+    position = models.ForeignKey(Position, models.CASCADE, related_name="+", db_index=False)
+    fill_id = models.BigIntegerField()
+    quantity = Amount()
+    entry_price = Amount()
+    realized = Amount()
+    fees = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("position", "fill_id", name="checkpoint_unique")]
+
+
 class Balance(models.Model):
     """Our books beside the venue's last word, for an asset or a `position_key`."""
 
