@@ -13,6 +13,7 @@ QUICK = ("latency", "throughput", "console", "kill", "slow_venue", "idle")
 LONG = (
     "truth",
     "false_alarms",
+    "history",
     "soak",
 )
 

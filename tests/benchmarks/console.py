@@ -83,14 +83,20 @@ async def watching(url, cookie):
                 seen.setdefault(order_id, now)
             await socket.send_str(json.dumps({"got": got}))
 
+    async with page_socket(url, cookie) as socket:
+        listening = asyncio.create_task(listen(socket))
+        yield seen
+        listening.cancel()
+
+
+@asynccontextmanager
+async def page_socket(url, cookie):
     async with aiohttp.ClientSession(headers={"Cookie": cookie}) as session:
         page = await (await session.get(url)).text()
         watch = [html.unescape(each) for each in re.findall(r'data-live="([^"]+)"', page)]
         async with session.ws_connect(f"{url}/live", origin=url) as socket:
             await socket.send_json({"watch": watch, "csrf": ""})
-            listening = asyncio.create_task(listen(socket))
-            yield seen
-            listening.cancel()
+            yield socket
 
 
 @asynccontextmanager

@@ -3,20 +3,9 @@ from django.db import connection
 from madaiops.access.roles import Role
 from tests.dashboard.history import add_history, rows_read
 from tests.support.cost import GROWING
+from tests.support.incidents import PAST
 from tests.support.people import signed_in
 from tests.support.world import World
-
-PAST = """
-    INSERT INTO reconciliation_alert (account_id, kind, cause, severity, message, at_stake, count,
-        raised_at, last_seen_at, acknowledged_by, acknowledged_at, note, cleared_at)
-    SELECT %(account)s, 'bust', n, 'critical', '', '', 1, at, at, 'olive', at, '', at FROM past;
-    INSERT INTO reconciliation_finding (account_id, kind, cause, key, summary, at_stake, ours,
-        theirs, found_at, stream_owes, resolved_at)
-    SELECT %(account)s, (ARRAY['healed', 'break'])[1 + mod(n, 2)], 'bust', '', '', '', '{}', '{}',
-        at, false, at FROM past;
-    INSERT INTO orders_auditentry (at, actor, action, account_id, subject, detail)
-    SELECT at, 'person ' || mod(n, 3), 'noted', %(account)s, '', '{}' FROM past
-"""
 
 
 def test_no_page_reads_more_as_history_grows(db, redis_url):
