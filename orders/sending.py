@@ -155,7 +155,7 @@ class Sender:
             if order.reduce_only:
                 gate.check_reduces(Exposure(journal, order), order.strategy, order.terms, by_person)
         except Paused as pause:
-            return self._hold(order, f"{pause}.")
+            return self._hold(order, f"{str(pause).rstrip('.')}.")
         except OverLimit as refusal:
             return self._give_up(order, Kind.BLOCKED, f"Not sent: {refusal}.")
         obstacle = gate.staleness(journal, order.symbol) or self.obstacle or self._twin_ahead(order)

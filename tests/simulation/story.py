@@ -20,6 +20,7 @@ from venues.registry import CONTRACTS
 from venues.types import OrderType
 
 ORDERS = 250
+LONGEST_SETTLING = 700  # Seconds: two windows of the slowest request budget.
 STRATEGIES = ("trend", "grid", "twap")
 FAULTS = {
     "spoil_a_request": 12,
@@ -72,6 +73,8 @@ class Story:
         world, chance = self.world, self.random
         roughness = chance.choice([0.3, 1, 2])
         world.mishap_rate = 0.01 * roughness
+        # Polling is dear: at the quick pace, such a venue's request budget runs out.
+        pace = 0.15 if self.contract.has_stream else chance.choice([0.15, 1.5])
         acts = {
             self.decide: 100,
             self.fill: 35,
@@ -88,7 +91,7 @@ class Story:
         while len(self.decisions) < ORDERS:
             chance.choices(list(acts), list(acts.values()))[0]()
             for _ in range(chance.choice([0, 1, 1])):  # Some acts come all at once.
-                world.jump(chance.expovariate(1 / 0.15))
+                world.jump(chance.expovariate(1 / pace))
                 world.step()
             self.promises.after_a_step()
             if self.counts["steps"] % 20 == 0 and world.status.paused:
@@ -101,7 +104,7 @@ class Story:
         world.mishap_rate = 0
         world.venue.reset_faults()
         end = max(world.requests_in_the_air_until, time.time() + 12)
-        while time.time() < end + 200:
+        while time.time() < end + LONGEST_SETTLING:
             world.run(2)
             self.promises.after_a_step()
             if world.status.paused:
