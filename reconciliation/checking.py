@@ -111,6 +111,8 @@ class Check:
         if is_ripe or not asked_at or asked_at < oldest.taken_at:
             had_worked = self.memory.activities_until is not None
             if problem := self._read_activities(comparison.gaps[0]):
+                if isinstance(problem, Throttled):  # That passes, and proves nothing meanwhile.
+                    raise problem
                 if had_worked and self.now < oldest.taken_at + SETTLING:
                     return
                 caveat = f"Its records of transfers could not be read: {problem}"
@@ -129,7 +131,8 @@ class Check:
     def _absorb_rounding(self, comparison: Comparison) -> None:
         if not (gaps := comparison.drift()):
             return
-        self._read_activities(gaps)  # A small fee looks just like rounding.
+        if isinstance(self._read_activities(gaps), Throttled):  # A small fee looks like rounding.
+            return
         comparison.reread()
         if gaps := comparison.drift():
             with open_journal(self.account.pk):
@@ -137,14 +140,14 @@ class Check:
                 key, why = f"rounding:{self.now.isoformat()}", "The venue rounds its figures."
                 positions.adjust(self.account, key, gaps, kind="rounding", description=why)
 
-    def _read_activities(self, gaps: Amounts) -> str:
+    def _read_activities(self, gaps: Amounts) -> VenueError | None:
         self.keep_lease()
         self.memory.activities_asked_at = self.now
         try:
             self.explained += activities.read(self.account, self.venue, self.memory, gaps)
         except VenueError as error:
-            return str(error)
-        return ""
+            return error
+        return None
 
     def _chores(self, full: bool) -> None:
         """None of these can fail the pass: each shows by its age when it is not getting done."""

@@ -121,3 +121,10 @@ def test_a_reply_without_the_balances_is_could_not_check_and_never_empty(world):
     assert Pass.objects.latest("pk").result == "could_not_check"
     assert {each.asset: each.theirs for each in world.account.balances.all()} == before
     assert world.is_calm
+
+
+def test_a_deposit_is_no_break_while_its_record_waits_behind_a_rate_limit(world):
+    world.venue.fault("throttle", on="activities", seconds=2, for_seconds=20, times="always")
+    world.venue.deposit("USDT", "280")
+    world.run_until(lambda: world.findings("explained"))
+    assert not world.breaks
