@@ -3,11 +3,16 @@ import signal
 from tests.support.bots import Bot
 from tests.support.installation import Installation
 from tests.support.shell import Shell
+from tests.support.simulator import SimulatorProcess
 from tests.support.waiting import wait_until
 
 
-def test_without_postgres_the_answer_is_503_and_a_repeat_is_safe(tmp_path, simulator):
-    with Installation(tmp_path) as installation, Shell(installation) as shell:
+def test_without_postgres_the_answer_is_503_and_a_repeat_is_safe(tmp_path):
+    with (
+        SimulatorProcess() as simulator,  # Others may have spent the shared one's request weight.
+        Installation(tmp_path) as installation,
+        Shell(installation) as shell,
+    ):
         bot = Bot(installation, shell, simulator)
         order, decision = bot.working(), bot.decision()
         installation.up.send_signal(signal.SIGSTOP)  # Or it would start PostgreSQL again.
