@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from orders import rows, verify
 from orders.models import Amend, Fill, LogEntry, Order
+from venues.interface import Throttled
 from venues.types import Status
 
 RANKS = {"PENDING_NEW": 0, "WORKING": 1, "PARTIALLY_FILLED": 2, "CANCEL_REQUESTED": 3, "FILLED": 5}
@@ -166,7 +167,11 @@ class Promises:
 
     def _balance_mismatch(self):
         ours = defaultdict(Decimal, self.world.balances())
-        for asset, total in self.world.adapter.holdings().totals.items():
+        try:
+            theirs = self.world.adapter.holdings().totals
+        except Throttled as error:
+            return str(error)
+        for asset, total in theirs.items():
             if abs(ours.pop(asset, 0) - total) > self.contract.rounding.get(asset, 0):
                 return f"Our balance of {asset} is not the venue's {total}"
         return f"We hold {dict(ours)}, but the venue does not" if ours else ""
