@@ -1,3 +1,4 @@
+import os
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, file: Path, no_key: bool, **options: Any) -> None:
-        if not file.parent.is_dir():
-            raise CommandError(f"There is no folder {file.parent}.")
+        folder = file.absolute().parent
+        if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
+            raise CommandError(f"{folder} is not a folder that this user can write to.")
         key_file = backups.key_file_of(file)
         for target in (file,) if no_key else (file, key_file):
             if target.exists():
