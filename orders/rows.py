@@ -25,7 +25,8 @@ def query(sql: str, *params: Any) -> list[tuple[Any, ...]]:
 
 def prepared(sql: str, *params: Any) -> list[tuple[Any, ...]]:
     """Planned once, whatever the values. On a large table, give a range both of its ends: with
-    one, PostgreSQL expects a third of the rows and reads them all."""
+    one, PostgreSQL expects a third of the rows and reads them all. To use a partial index, spell
+    out its condition."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     database.ensure_connection()
     with database.wrap_database_errors:

@@ -29,7 +29,7 @@ _FIRST_SINCE = """(
     ORDER BY created_at, id LIMIT 1
 )"""
 _SPANS = f"""spans AS MATERIALIZED (
-    SELECT id AS account_id, least({_FIRST_SINCE}, %s::bigint) AS low,
+    SELECT id AS account_id, greatest(least({_FIRST_SINCE}, %s::bigint), %s) AS low,
         least({_FIRST_SINCE}, %s::bigint) AS high
     FROM orders_account account WHERE %s::bigint[] IS NULL OR id = ANY(%s::bigint[])
 )"""
@@ -58,7 +58,7 @@ class Filter:
     until: datetime | None = None  # Not included.
 
     def queryset(self) -> QuerySet[Order]:
-        """For reading every match. For a page of them, use `newest_ids`."""
+        """For counting the matches. To read them, use `newest_ids` or `oldest_ids`."""
         wanted = {
             "account_id__in": self.account_ids,
             "strategy__iexact": self.strategy or None,
@@ -107,50 +107,62 @@ def newest_ids(wanted: Filter, before: int | None, limit: int) -> list[int]:
     return sorted(found, reverse=True)[:limit]
 
 
+def oldest_ids(wanted: Filter, after: int, limit: int) -> list[int]:
+    page = (wanted, after + 1, LARGEST_ID, limit, "ASC")
+    return sorted({*_open(*page), *_closed(*page)})[:limit]
+
+
 def open_ids(wanted: Filter, before: int | None, limit: int) -> list[int]:
     """Newest first. When asked for those in doubt, closed ones too."""
+    return _open(wanted, 0, before or LARGEST_ID, limit, "DESC")
+
+
+def _open(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[int]:
     where, values = wanted.sql()
     return _ids(
         "WITH few AS MATERIALIZED (SELECT id, account_id, strategy, symbol, state, in_doubt, "
         f"created_at FROM orders_order WHERE {_IN_DOUBT if wanted.in_doubt else IS_OPEN}) "
-        f"SELECT id FROM few WHERE {where} AND id < %s ORDER BY id DESC LIMIT %s",
-        *values,
-        before or LARGEST_ID,
-        limit,
+        f"SELECT id FROM few WHERE {where} AND id >= %s AND id < %s ORDER BY id {way} LIMIT %s",
+        *(*values, low, high, limit),
     )
 
 
 def closed_ids(wanted: Filter, before: int | None, limit: int) -> list[int]:
     """Newest first."""
+    return _closed(wanted, 0, before or LARGEST_ID, limit, "DESC")
+
+
+def _closed(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[int]:
     if wanted.in_doubt or (wanted.states and set(wanted.states).isdisjoint(CLOSED_STATES)):
         return []
     if wanted == Filter():
-        newest = f"{_IS_CLOSED} AND id < %s ORDER BY id DESC LIMIT %s"
-        return _ids(f"SELECT id FROM orders_order WHERE {newest}", before or LARGEST_ID, limit)
+        first = f"{_IS_CLOSED} AND id >= %s AND id < %s ORDER BY id {way} LIMIT %s"
+        return _ids(f"SELECT id FROM orders_order WHERE {first}", low, high, limit)
     kind, values = wanted.kind_sql()
     source, key = "spans", ["account_id"]
     if values:
         source = f"(SELECT * FROM runs WHERE state <> '' AND {kind})"
         key += ["strategy", "symbol", "state"]
     ours, theirs = ", ".join(key), ", ".join(f"run.{name}" for name in key)
+    start = f"< ({theirs}, run.high)" if way == "DESC" else f">= ({theirs}, run.low)"
     return _ids(
         f"""WITH RECURSIVE {_SPANS}, {_RUNS}
         SELECT id FROM {source} run, LATERAL (
             SELECT id, ({ours}) = ({theirs}) AS belongs FROM orders_order
-            WHERE {_IS_CLOSED} AND ({ours}, id) < ({theirs}, run.high)
-            ORDER BY {" DESC, ".join(key)} DESC, id DESC LIMIT %s
-        ) newest WHERE belongs AND id >= low ORDER BY id DESC LIMIT %s""",
-        *_span_values(wanted, before),
+            WHERE {_IS_CLOSED} AND ({ours}, id) {start}
+            ORDER BY {f" {way}, ".join(key)} {way}, id {way} LIMIT %s
+        ) first WHERE belongs AND id >= low AND id < high ORDER BY id {way} LIMIT %s""",
+        *_span_values(wanted, low, high),
         *values,
         limit,
         limit,
     )
 
 
-def _span_values(wanted: Filter, before: int | None) -> list[Any]:
+def _span_values(wanted: Filter, low: int, high: int) -> list[Any]:
     accounts = _listed(wanted.account_ids)
-    low = [wanted.since, LARGEST_ID if wanted.since else 0]
-    return [*low, wanted.until, before or LARGEST_ID, accounts, accounts]
+    since = [wanted.since, LARGEST_ID if wanted.since else 0]
+    return [*since, low, wanted.until, high, accounts, accounts]
 
 
 def just_closed_ids(wanted: Filter, limit: int) -> list[int]:
@@ -175,7 +187,7 @@ def strategies() -> list[tuple[int, str]]:
         SELECT account_id, strategy FROM runs WHERE strategy <> '' UNION
         SELECT account_id, strategy FROM orders_order WHERE {IS_OPEN} AND strategy <> ''
         ORDER BY 1, 2""",
-        *_span_values(Filter(), None),
+        *_span_values(Filter(), 0, LARGEST_ID),
     )
 
 

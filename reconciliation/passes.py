@@ -202,7 +202,9 @@ class _Run:
             rows.update_where(Instrument, {"checked_at": start}, "id = ANY(%s)", ids)
 
     def _result(self, check: Check | None, problem: str) -> tuple[str, str]:
-        new_breaks = "account_id = %s AND kind = 'break' AND found_at >= %s LIMIT 1"
+        new_breaks = (
+            "account_id = %s AND kind = 'break' AND found_at >= %s ORDER BY found_at LIMIT 1"
+        )
         if found := rows.load(Finding, new_breaks, self.account.pk, self.started_at):
             return Pass.Result.BREAK, found[0].summary
         if problem or not check:

@@ -10,7 +10,8 @@ _DOUBLED = """
     SELECT oid::regclass::text FROM pg_class WHERE oid = ANY(%s::text[]::regclass[])
         AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages + 8
 """
-GROWING = ["orders_order", "orders_logentry", "orders_fill", "reconciliation_finding"]
+GROWING = ["orders_order", "orders_logentry", "orders_fill"]
+GROWING += ["reconciliation_alert", "reconciliation_finding"]
 
 
 def refresh() -> None:

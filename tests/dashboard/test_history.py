@@ -51,7 +51,9 @@ def test_every_filter_finds_what_a_plain_query_finds(world):
         wanted = search.Filter(*choice)
         expected = list(wanted.queryset().order_by("-pk").values_list("pk", flat=True))
         assert search.newest_ids(wanted, None, 20) == expected[:20], wanted
+        assert search.oldest_ids(wanted, 0, 20) == expected[::-1][:20], wanted
         if len(expected) > 20:
+            assert search.oldest_ids(wanted, expected[-20], 20) == expected[::-1][20:40], wanted
             assert search.newest_ids(wanted, expected[19], 20) == expected[20:40], wanted
 
 

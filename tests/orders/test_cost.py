@@ -13,6 +13,7 @@ from orders.wakeups import Job
 from reconciliation import timer, watchdog
 from tests.dashboard.history import add_history
 from tests.support.cost import rows_read, statements
+from tests.support.incidents import PAST
 from tests.support.world import OPERATOR, World
 
 LIMITS = {"max_position_value": Decimal(10**9), "max_open_orders": 99, "max_orders_per_10s": 99}
@@ -78,6 +79,11 @@ def test_plans_made_on_empty_tables_do_not_outlast_them(world):
     model = world.filled("buy", "0.01").pk
     add_history(model, 20_000, created_at="created_at - interval '1 day'")
     connection.cursor().execute(FILLS, [model])
+    connection.cursor().execute(
+        "CREATE TEMP VIEW past AS SELECT id AS n, created_at - interval '1 day' AS at "
+        "FROM orders_order"
+    )
+    connection.cursor().execute(PAST, {"account": world.account_id})
 
     statistics.refresh()
 

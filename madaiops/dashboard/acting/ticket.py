@@ -116,7 +116,8 @@ def market_price(instrument_id: int) -> dict[str, Any]:
 def _send(form: TicketForm, key: str, actor: Actor) -> Order:
     account = form.cleaned_data["account"]
     with open_journal(account.pk) as journal:
-        if not journal.orders("idempotency_key = %s", key):  # Or this is a double click.
+        # If the order exists, this is a double click.
+        if not journal.orders("idempotency_key = %s AND idempotency_key <> ''", key):
             _check_still_closes(journal, form)
         decision = intake.Decision(
             form.cleaned_data["strategy"], form.terms(), actor, idempotency_key=key

@@ -5,14 +5,15 @@ PostgreSQL writes the text, so an export takes little from the process that also
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
-from madaiops.dashboard.blotter.filters import FilterForm
+from madaiops.dashboard.blotter.filters import FilterForm, filter_of
 from madaiops.dashboard.records.trail import TrailForm
-from orders import audit
+from orders import audit, search
 from orders.audit import Actor
 from orders.errors import Invalid
 from orders.models.orders import AVERAGE_DECIMALS
@@ -117,17 +118,30 @@ class Export:
             raise Invalid(str(problems[0]), field=field)
         given = {field: str(each) for field, each in form.cleaned_data.items() if each}
         audit.record(actor, "exported", subject=name, filter=given)
-        matches: QuerySet[Any] = form.entries() if isinstance(form, TrailForm) else form.orders()
-        newest = matches.model.objects.order_by("-pk").values_list("pk", flat=True).first()
-        self.ids = matches.filter(pk__lte=newest or 0).order_by("pk").values_list("pk", flat=True)
-        self.table = TABLES[name]
-        self.done = 0  # Of `ids`.
+        self.form, self.table = form, TABLES[name]
+        self.matches: QuerySet[Any] = (
+            form.entries() if isinstance(form, TrailForm) else form.orders()
+        )
+        self.newest = self.matches.model.objects.aggregate(id=Max("pk", default=0))["id"]
+        self.done = 0
+
+    @cached_property
+    def total(self) -> int:
+        return self.matches.filter(pk__lte=self.newest).count()
+
+    def _ids_after(self, last: int) -> list[int]:
+        if isinstance(self.form, FilterForm) and not self.form.cleaned_data["q"]:
+            ids = search.oldest_ids(filter_of(**self.form.arguments()), last, BATCH)
+        else:
+            later = self.matches.filter(pk__gt=last).order_by("pk")
+            ids = list(later.values_list("pk", flat=True)[:BATCH])
+        return [each for each in ids if each <= self.newest]
 
     def chunks(self) -> Iterator[bytes]:
         columns, last = self.table.columns, 0
         yield f"{UTF8_MARK}{','.join(columns)}\n".encode()
         select = f"SELECT {', '.join(columns.values())} FROM {self.table.source}"
-        while ids := list(self.ids.filter(pk__gt=last)[:BATCH]):
+        while ids := self._ids_after(last):
             with (
                 connection.cursor() as cursor,
                 cursor.copy(f"COPY ({select}) TO STDOUT (FORMAT csv)", [ids]) as lines,

@@ -46,12 +46,12 @@ class Command(ServiceCommand):
 
 
 def with_progress(export: Export, table: str) -> Iterator[bytes]:
-    total, told = export.ids.count(), time.monotonic()
+    told = time.monotonic()
     what = "entries" if table == "audit" else "orders"
     for chunk in export.chunks():
         yield chunk
         if time.monotonic() - told >= PROGRESS_SECONDS:
             told, end = time.monotonic(), "\r" if sys.stderr.isatty() else "\n"
-            print(f"{export.done:,} of {total:,} {what}", end=end, file=sys.stderr)
+            print(f"{export.done:,} of {export.total:,} {what}", end=end, file=sys.stderr)
     of = "the fills of " if table == "fills" else ""
     print(f"Exported {of}{export.done:,} {what}.".ljust(40), file=sys.stderr)
