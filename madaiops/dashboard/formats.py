@@ -22,10 +22,16 @@ def amount(number: Decimal | int | str | None, decimals: int | None = None) -> s
 
 
 def price(number: Decimal | None) -> str:
-    """A computed price, such as an average, to eight digits but never short of cents."""
+    """Every digit that counts, and cents at least, so that a column of prices lines up."""
     if number is None:
         return NOTHING
-    return amount(round(number, max(2, PRICE_DIGITS - 1 - number.adjusted())))
+    whole, _, fraction = amount(number).partition(".")
+    return f"{whole}.{fraction:0<2}"
+
+
+def average(number: Decimal | None) -> str:
+    """A computed price, to eight digits but never short of cents."""
+    return price(number and round(number, max(2, PRICE_DIGITS - 1 - number.adjusted())))
 
 
 def signed(number: Decimal | int | str | None, decimals: int | None = None) -> str:

@@ -1,4 +1,4 @@
-// The tab's title, the alarm, and small helps with forms.
+// The tab's title, the alarm, and small helps with forms and layout.
 (() => {
   "use strict";
 
@@ -44,6 +44,11 @@
     }
   });
   document.getElementById("muted").addEventListener("click", beep);
+
+  const header = document.querySelector(".top");
+  new ResizeObserver(() => {
+    document.documentElement.style.setProperty("--top-height", `${header.offsetHeight}px`);
+  }).observe(header);
 
   for (const toggle of document.querySelectorAll("button[aria-expanded]")) {
     toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));

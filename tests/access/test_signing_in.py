@@ -15,7 +15,7 @@ from tests.support.people import PASSWORD, person
 pytestmark = pytest.mark.django_db
 
 
-def sign_in(client, name="Ada", password=PASSWORD, next="", **meta):
+def sign_in(client, name="Desk", password=PASSWORD, next="", **meta):
     return client.post("/login/", {"username": name, "password": password, "next": next}, **meta)
 
 
@@ -23,26 +23,26 @@ def is_signed_in(client):
     return client.get("/login/").wsgi_request.user.is_authenticated
 
 
-def guess(times=5, name="Ada", **meta):
+def guess(times=5, name="Desk", **meta):
     return [sign_in(Client(), name, "not the password", **meta) for _ in range(times)][-1]
 
 
 @pytest.fixture(autouse=True)
-def ada(db):
-    return person(Role.OPERATOR, "Ada")
+def desk(db):
+    return person(Role.OPERATOR, "Desk")
 
 
 @pytest.fixture
-def device(ada):
-    device = totp.begin_enrolment(ada)
+def device(desk):
+    device = totp.begin_enrolment(desk)
     totp.finish_enrolment(device, str(code_for(device.bin_key, drift=-1)), SYSTEM)
     return device
 
 
-@pytest.mark.parametrize("name", ["Ada", "ada", " ADA "])
+@pytest.mark.parametrize("name", ["Desk", "desk", " DESK "])
 def test_a_name_signs_in_however_it_is_typed(client, name):
     assert sign_in(client, name, next="/alerts/?a=1").url == "/alerts/?a=1"
-    assert AuditEntry.objects.get(action="signed in").actor == "Ada"
+    assert AuditEntry.objects.get(action="signed in").actor == "Desk"
 
 
 @pytest.mark.parametrize("name", ["", "nobody", "a\0b", "x" * 5000])
@@ -80,28 +80,28 @@ def test_a_part_of_a_page_sends_the_whole_window_to_sign_in(client):
 
 
 def test_wrong_passwords_lock_a_name_out_for_a_while(client):
-    guess(2, "ADA")
-    assert guess(3, "ada").status_code == 429
+    guess(2, "DESK")
+    assert guess(3, "desk").status_code == 429
     assert sign_in(client).status_code == 429
     assert [locked for _, _, locked in users.overview()] == [True]
-    assert AuditEntry.objects.get(action="user locked out").subject == "Ada"
+    assert AuditEntry.objects.get(action="user locked out").subject == "Desk"
     with time_machine.travel(timezone.now() + timedelta(minutes=16)):
         assert sign_in(client).status_code == 302
 
 
-def test_an_admin_lifts_a_lock_out(client, ada):
+def test_an_admin_lifts_a_lock_out(client, desk):
     guess()
-    users.unlock(ada, SYSTEM)
+    users.unlock(desk, SYSTEM)
     assert sign_in(client).status_code == 302
 
 
 def test_a_guesser_locks_out_neither_other_names_nor_other_addresses(client, settings):
     settings.PUBLIC_URL = "https://ops.example.com"
-    person(Role.VIEWER, "Bo")
+    person(Role.VIEWER, "Other")
     for claimed in range(5):
         guess(1, HTTP_X_FORWARDED_FOR=f"198.51.100.{claimed}, 192.0.2.1")
     assert sign_in(client, HTTP_X_FORWARDED_FOR="192.0.2.1").status_code == 429
-    assert sign_in(client, "Bo", HTTP_X_FORWARDED_FOR="192.0.2.1").status_code == 302
+    assert sign_in(client, "Other", HTTP_X_FORWARDED_FOR="192.0.2.1").status_code == 302
     assert sign_in(client, HTTP_X_FORWARDED_FOR="192.0.2.2").status_code == 302
 
 
@@ -131,17 +131,17 @@ def test_a_wrong_code_makes_the_next_one_wait(client, device):
         assert "wait" in client.post("/login/code/", {"code": code_for(device.bin_key)}).text
 
 
-def test_a_code_is_no_use_without_a_current_password(client, ada, device):
+def test_a_code_is_no_use_without_a_current_password(client, desk, device):
     code = {"code": code_for(device.bin_key)}
     assert client.post("/login/code/", code).url == "/login/"
     sign_in(client)
-    users.set_password(ada, "another password", SYSTEM)
+    users.set_password(desk, "another password", SYSTEM)
     assert client.post("/login/code/", code).url == "/login/"
 
 
-def test_a_sign_in_does_not_return_when_its_user_is_enabled_again(client, ada):
+def test_a_sign_in_does_not_return_when_its_user_is_enabled_again(client, desk):
     sign_in(client)
-    users.disable(ada, SYSTEM)
+    users.disable(desk, SYSTEM)
     assert sign_in(Client()).status_code == 200
-    users.enable(ada, SYSTEM)
+    users.enable(desk, SYSTEM)
     assert not is_signed_in(client)

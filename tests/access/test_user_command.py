@@ -20,29 +20,32 @@ def user(*arguments):
 
 
 def test_a_user_is_added_changed_and_listed_and_all_of_it_is_audited(monkeypatch):
-    user("add", "José", "--role", "Viewer")
-    user("role", "JOSÉ", "approver")
+    user("add", "Opérateur", "--role", "Viewer")
+    user("role", "OPÉRATEUR", "approver")
     monkeypatch.setenv("MADAIOPS_PASSWORD", "the second password\n")
-    user("password", "josé")
+    user("password", "opérateur")
     for action in ("unlock", "reset-totp", "disable"):
-        user(action, "josé")
-    assert user("list").splitlines()[1].split() == ["José", "approver", "disabled"]
-    assert users.find("josé").check_password("the second password")
-    assert AuditEntry.objects.filter(subject="José", actor__endswith="(command line)").count() == 6
+        user(action, "opérateur")
+    assert user("list").splitlines()[1].split() == ["Opérateur", "approver", "disabled"]
+    assert users.find("opérateur").check_password("the second password")
+    assert (
+        AuditEntry.objects.filter(subject="Opérateur", actor__endswith="(command line)").count()
+        == 6
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("ADA", "already a user named ada"),
-        ("\uff41da", "already a user named ada"),
+        ("DESK", "already a user named desk"),
+        ("\uff44esk", "already a user named desk"),
         ("madaiops", "under which the service acts"),
         ("a b", "without spaces"),
-        ("ada\u200b", "without spaces"),
+        ("desk\u200b", "without spaces"),
     ],
 )
 def test_a_name_that_could_be_taken_for_another_is_refused(name, cause):
-    user("add", "ada", "--role", "viewer")
+    user("add", "desk", "--role", "viewer")
     with pytest.raises(CommandError, match=cause):
         user("add", name, "--role", "viewer")
 
@@ -50,13 +53,13 @@ def test_a_name_that_could_be_taken_for_another_is_refused(name, cause):
 def test_a_short_password_is_refused(monkeypatch):
     monkeypatch.setenv("MADAIOPS_PASSWORD", "short")
     with pytest.raises(CommandError, match="password: use 8 to"):
-        user("add", "ada", "--role", "viewer")
+        user("add", "desk", "--role", "viewer")
 
 
-@pytest.mark.parametrize("change", [("disable", "ada"), ("role", "ada", "approver")])
+@pytest.mark.parametrize("change", [("disable", "desk"), ("role", "desk", "approver")])
 def test_the_last_admin_stays(change):
-    user("add", "ada", "--role", "admin")
+    user("add", "desk", "--role", "admin")
     with pytest.raises(CommandError, match="only admin"):
         user(*change)
-    user("add", "bo", "--role", "admin")
+    user("add", "other", "--role", "admin")
     user(*change)

@@ -6,9 +6,9 @@ from tests.support.people import signed_in
 
 @pytest.fixture
 def operator(db):
-    return signed_in(Role.OPERATOR, name="olive")
+    return signed_in(Role.OPERATOR, name="trader")
 
 
 @pytest.fixture
 def admin(db):
-    return signed_in(Role.ADMIN, name="ada")
+    return signed_in(Role.ADMIN, name="desk")

@@ -110,7 +110,7 @@ def test_no_page_reads_more_as_history_grows(world, operator):
     model = world.filled("buy", "0.01").pk
     quiet = Account.objects.create(name="quiet", venue="binance-spot")
     add_history(model, 3, account_id=str(quiet.pk), strategy="'rare'", state="'REJECTED'")
-    add_history(model, 50_000)
+    add_history(model, 50_000, created_at="created_at + n * interval '1 second'")
     connection.cursor().execute("ANALYZE orders_order")
     filters = ["", "account=quiet", "strategy=rare", "strategy=trend", "state=REJECTED"]
     filters += ["symbol=ETH/USDT", "state=in_doubt", "until=2027-01-01", "since=2027-02-01"]

@@ -39,7 +39,7 @@ def test_a_review_records_nothing_and_a_ticket_sends_once(world, operator):
     order = Order.objects.get()
     assert {reply.url for reply in replies} == {f"/orders/{order.pk}/"}
     assert (order.quantity, order.price) == (Decimal("0.01"), Decimal("49000.5"))
-    assert AuditEntry.objects.get(action="order placed").actor == "olive"
+    assert AuditEntry.objects.get(action="order placed").actor == "trader"
 
 
 def test_a_used_ticket_does_not_send_to_another_account(world, operator):

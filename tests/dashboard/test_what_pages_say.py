@@ -1,12 +1,16 @@
 from decimal import Decimal
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from django.db import OperationalError
 
 from madaiops.access.roles import Role
 from madaiops.dashboard import formats, story
 from orders import pauses
 from orders.models import Account
 from orders.rules.events import Kind
+from reconciliation.alert_kinds import GUIDES
 from reconciliation.models import Watch
 from tests.dashboard.pages import ids, rows, text
 from tests.support.people import signed_in
@@ -115,7 +119,7 @@ def test_results_by_average_cost(make_world, operator):
         order = world.working(side, quantity, price)
         world.venue.fill(order.client_order_id)
         world.run(1)
-    assert "trend 49,000 0.3 as shown \N{EN DASH} +400.00 +300.00" in text(
+    assert "trend 49,000.00 0.3 as shown \N{EN DASH} +400.00 +300.00" in text(
         operator.get("/positions/")
     )
 
@@ -124,7 +128,7 @@ def test_margin_and_the_distance_to_liquidation(world, operator):
     details = {"mark_price": "50000", "liquidation_price": "46000", "margin": "2500"}
     Watch.objects.update(position_details={"BTC/USDT": {**details, "entry_price": None}})
     page = text(operator.get("/positions/"))
-    assert "2,500.00 USDT. Mark price 50,000. Liquidation at 46,000, 8.0% away" in page
+    assert "Margin 2,500.00 USDT Mark price 50,000.00 Liquidation at 46,000.00 8.0% away" in page
 
 
 def test_the_tally_tells_each_outcome_apart(world, operator):
@@ -149,6 +153,28 @@ def test_health_shows_the_link_and_what_was_not_checked(world, operator):
     assert "not against the live venue" in page
 
 
+def test_every_venue_s_guarantees_are_told_before_an_account_is_added(admin):
+    assert "no account yet. Add one" in text(admin.get("/"))
+    page = text(admin.get("/manage/"))
+    assert "not against the live venue" in page
+    assert "Binance Spot It refuses a used order id only while that order is open" in page
+    assert "bitFlyer It takes no id of ours" in page.replace(" Lightning", "")
+
+
+def test_a_failure_does_not_claim_that_nothing_was_done(world, operator):
+    operator.raise_request_exception = False
+    with patch.object(pauses, "pause", side_effect=OperationalError):
+        reply = operator.post("/pause/", {"scope": "all"})
+    assert reply.status_code == 503
+    assert "may or may not have been recorded" in reply.text
+    assert "nothing at this address" in operator.get("/orders/987654/").text
+
+
+def test_the_manual_explains_every_alert():
+    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    assert [each.title for each in GUIDES.values() if f"| {each.title} |" not in manual] == []
+
+
 @pytest.mark.parametrize(
     ("show", "number", "shown"),
     [
@@ -156,8 +182,11 @@ def test_health_shows_the_link_and_what_was_not_checked(world, operator):
         (formats.amount, "1234567.500", "1,234,567.5"),
         (formats.signed, "0.000", "0"),
         (formats.signed, "0.01", "+0.01"),
-        (formats.price, "0.000012345678912", "0.000012345679"),
-        (formats.price, "50000.123456", "50,000.123"),
+        (formats.price, "49000.5", "49,000.50"),
+        (formats.price, "4.9E+4", "49,000.00"),
+        (formats.price, "0.000012345678912", "0.000012345678912"),
+        (formats.average, "0.000012345678912", "0.000012345679"),
+        (formats.average, "50000.123456", "50,000.123"),
         (formats.money, "-0.0001234", "-0.000123"),
     ],
 )
@@ -169,4 +198,4 @@ def test_pausing_everything_is_one_click_and_one_banner(world, operator):
     Account.objects.create(name="other", venue="binance-spot")
     reply = operator.post("/pause/", {"scope": "all"}, headers={"Referer": "https://example.com/"})
     assert reply.url == "/"
-    assert "paused main, other by olive" in text(operator.get("/"))
+    assert "paused main, other by trader" in text(operator.get("/"))

@@ -48,7 +48,7 @@ def known_users():
 
 
 @pytest.fixture
-def console(browser, installation, known_users):
+def console(browser, installation, shell, known_users):
     """`console("operator")` gives a signed-in page, and fails the test on a script or CSP error.
 
     Users are shared between tests by name, which is the role's unless one is given.
@@ -59,7 +59,7 @@ def console(browser, installation, known_users):
         name = name or f"the-{role}"
         if name not in known_users:
             secret = {"MADAIOPS_PASSWORD": PASSWORD}
-            installation.cli("user", "add", name, "--role", role, env=secret)
+            shell.cli("user", "add", name, "--role", role, env=secret)
             known_users.add(name)
         pages.append(sign_in(browser, installation, name, **context_options))
         stack.callback(pages[-1].context.close)

@@ -79,5 +79,6 @@ def one_doubt(order_id: int, user: User, typed: dict[str, str]) -> dict[str, Any
         "position_if_filled": position + sign * (order.quantity - order.booked_quantity),
         "evidence": [(EVIDENCE[Kind(entry.kind)], entry) for entry in entries[:SHOWN]],
         "more": len(entries) > SHOWN,
+        "patience": doubts.PATIENCE.seconds,
         "can_resend": not order.venue_order_id and order.state != State.CANCEL_REQUESTED,
     }

@@ -22,7 +22,8 @@ from madaiops.dashboard.live import passes
 from madaiops.dashboard.live.hub import BEAT_SECONDS, hub
 from madaiops.dashboard.live.regions import REGIONS, Drawing, Subject
 
-MOST_UNACKNOWLEDGED = 8  # Then a slow page gets nothing until it answers, and then the present.
+# Then a slow page gets nothing until it answers, and then the present. It lags by this many pushes.
+MOST_UNACKNOWLEDGED = 3
 MOST_SUBJECTS = 20
 LONGEST_MESSAGE = 32_000
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
@@ -87,7 +88,7 @@ class PageSocket(AsyncWebsocketConsumer):
 
     async def _end(self, code: Close) -> None:
         self._login = None
-        await self.close(code)
+        await self.close(code.value)  # Daphne takes nothing but a plain int.
         hub.leave(self)
 
     async def check_login(self, login: str) -> None:

@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.health import guarantees
 from madaiops.dashboard.submitting import account_named, serve
 from madaiops.management.terminal import comma_separated
 from orders import accounts
@@ -31,7 +32,11 @@ def listing(request: HttpRequest) -> HttpResponse:
         _warn(request, warnings)
         return redirect("account", account=account.name)
 
-    context = {"accounts": Account.objects.prefetch_related("instruments"), "venues": CONTRACTS}
+    context = {
+        "accounts": Account.objects.prefetch_related("instruments"),
+        "venues": CONTRACTS,
+        "guarantees": [(each.title, guarantees(each)) for each in CONTRACTS.values()],
+    }
     return serve(request, "manage/accounts.html", context, add)
 
 

@@ -13,7 +13,7 @@ from madaiops.dashboard.live import passes
 from madaiops.dashboard.live.regions import Subject
 
 register = template.Library()
-for name in ("amount", "price", "money", "result", "signed", "when", "clock", "age"):
+for name in ("amount", "price", "average", "money", "result", "signed", "when", "clock", "age"):
     register.filter(name, getattr(formats, name))
 
 

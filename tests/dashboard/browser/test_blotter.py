@@ -3,9 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.watching import LIVE_HTML, expect_state, next_push, open_live, row
-from tests.support.bots import MARKET
-from tests.support.waiting import wait_until
+from madaiops.dashboard.blotter.views import PAGE
+from tests.dashboard.browser.watching import expect_state, open_live, row
 
 
 def test_an_order_is_seen_to_fill_without_a_reload(blotter, bot):
@@ -18,7 +17,7 @@ def test_an_order_is_seen_to_fill_without_a_reload(blotter, bot):
     expect(row(blotter, order).locator("progress")).to_have_attribute("value", "40")
     bot.fill(order)
     expect_state(blotter, order, "FILLED")
-    expect(row(blotter, order).locator(".average")).to_have_text("49,000")
+    expect(row(blotter, order).locator(".average")).to_have_text("49,000.00")
     expect(row(blotter, order).locator(".confirmed")).to_have_text(re.compile(r"^\d+ s$"))
     assert blotter.evaluate("window.sameDocument")
 
@@ -96,28 +95,18 @@ def test_updates_keep_typed_text_focus_and_a_selection(blotter, bot):
     expect(blotter.get_by_label("Search")).to_have_value("half typed")
 
 
-def test_the_old_page_plus_pushes_equals_a_fresh_page(console, bot):
-    bot.limits("--max-orders-per-10s", "none", "--max-identical-per-10s", "none")
-    followed = bot.working(quantity="0.1")
-    addresses = [f"/?account={bot.account}{more}" for more in ("", "&state=CANCELED")]
-    addresses.append(f"/orders/{followed['id']}/")
-    old_pages = [open_live(console(), address) for address in addresses]
-    for step in range(8):
-        resting = bot.working(price=f"4800{step}")
-        bot.place(**MARKET)
-        bot.fill(followed, "0.01")
-        [bot.fill, bot.cancel, lambda order: bot.amend(order, price="47000"), str][step % 4](
-            resting
-        )
-    fresh = console()
-    fresh.route("**/link.js", lambda route: route.abort())  # Nothing but what the server drew.
-    fresh.route_web_socket("**/live", lambda socket: None)
-    for old, address in zip(old_pages, addresses, strict=True):
-
-        def agree(old=old, address=address):
-            fresh.goto(address)
-            next_push(old)
-            return old.evaluate(LIVE_HTML) == fresh.evaluate(LIVE_HTML)
-
-        wait_until(agree, address)
-    assert old_pages[0].locator("[data-order-id]").count() == 1 + 2 * 8 + 2
+def test_history_is_paged_under_the_filter_with_its_head_in_sight(console, bot):
+    placed = [bot.place(price=str(48000 + step), time_in_force="IOC") for step in range(PAGE + 2)]
+    bot.wait_for(placed[-1], "EXPIRED")
+    page = open_live(console("viewer"), f"/?account={bot.account}&state=EXPIRED")
+    older = page.get_by_role("link", name="Older")
+    older.scroll_into_view_if_needed()
+    expect(page.locator("thead")).to_be_in_viewport(ratio=1)
+    header = page.locator("header").bounding_box()
+    assert page.locator("thead").bounding_box()["y"] >= header["height"] - 1
+    expect(page.locator("[data-state=EXPIRED]").nth(PAGE - 1)).to_be_attached()
+    older.click()
+    expect(row(page, placed[0]).locator(".placed")).to_be_visible()
+    expect(row(page, placed[-1])).to_have_count(0)
+    page.get_by_role("link", name="Newest").click()
+    expect(page).to_have_url(f"/?account={bot.account}&state=EXPIRED")

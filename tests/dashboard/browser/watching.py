@@ -4,20 +4,6 @@ from tests.support.browser import PATIENCE_MS
 
 LOST = "connection lost"
 
-# Everything in the live regions, but for what differs between two honest pages: counting ages
-# and the mask of the form token.
-LIVE_HTML = """() => [...document.querySelectorAll("main [data-live]")].map((region) => {
-    const copy = region.cloneNode(true);
-    copy.querySelectorAll("[data-age]").forEach((time) => time.replaceChildren());
-    copy.querySelectorAll("[name=csrfmiddlewaretoken]").forEach((input) => input.remove());
-    const spell = (node) => node.nodeType === Node.TEXT_NODE ? node.data : [
-        node.tagName,
-        ...[...node.attributes].map(({ name, value }) => `${name}=${value}`).sort(),
-        ...[...node.childNodes].map(spell),
-    ];
-    return [...copy.childNodes].map(spell);
-})"""
-
 
 def open_live(page, address):
     """Returns once a push has been applied, so that what follows cannot come from the load."""

@@ -40,8 +40,8 @@ def test_a_button_acknowledges_its_own_alert_whatever_is_ticked(world, operator)
     first, second = alert(world, 1), alert(world, 2)
     page = do(operator, "/alerts/", "acknowledge", these=first.pk, ticked=second.pk, note="Mine")
     assert "Acknowledged 1 alert." in page
-    assert [(a.acknowledged_by, a.note) for a in world.alerts] == [("olive", "Mine"), (None, "")]
-    assert AuditEntry.objects.get(action="alert acknowledged").actor == "olive"
+    assert [(a.acknowledged_by, a.note) for a in world.alerts] == [("trader", "Mine"), (None, "")]
+    assert AuditEntry.objects.get(action="alert acknowledged").actor == "trader"
 
 
 def test_acknowledging_all_spares_one_that_came_after_the_page(world, operator):
@@ -49,14 +49,14 @@ def test_acknowledging_all_spares_one_that_came_after_the_page(world, operator):
     shown = re.search(r'value="([\d ]+)">Acknowledge all 2', operator.get("/alerts/").text)[1]
     alert(world, 3)
     do(operator, "/alerts/", "acknowledge", these=shown)
-    assert [each.acknowledged_by for each in world.alerts] == ["olive", "olive", None]
+    assert [each.acknowledged_by for each in world.alerts] == ["trader", "trader", None]
 
 
 def test_a_refusal_keeps_the_note(world, operator):
     alert(world, 1)
-    reply = operator.post("/alerts/", {"do": "acknowledge", "note": 'Ask "Bo"'})
+    reply = operator.post("/alerts/", {"do": "acknowledge", "note": 'Ask "Other"'})
     assert "tick at least one" in text(reply)
-    assert 'value="Ask &quot;Bo&quot;"' in reply.text
+    assert 'value="Ask &quot;Other&quot;"' in reply.text
 
 
 def test_a_viewer_is_offered_nothing_to_press(world):

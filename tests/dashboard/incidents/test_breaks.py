@@ -27,14 +27,14 @@ def test_missing_money_shows_ours_beside_theirs(world, operator):
 
 def test_a_break_is_acknowledged_classed_and_reversed(world, operator, traded_by_hand):
     do(operator, traded_by_hand, "acknowledge", note="Looking")
-    page = do(operator, traded_by_hand, "resolve", verdict="manual_trade", note="It was Bo")
-    assert "Manual trade, by olive" in page
-    assert world.alerts[0].acknowledged_by == "olive"
+    page = do(operator, traded_by_hand, "resolve", verdict="manual_trade", note="It was Other")
+    assert "Manual trade, by trader" in page
+    assert world.alerts[0].acknowledged_by == "trader"
     assert world.breaks[0].resolved_at
 
     page = do(operator, traded_by_hand, "reverse", note="It was not")
-    assert "It was Bo" in page
-    assert "Reversed, by olive" in page
+    assert "It was Other" in page
+    assert "Reversed, by trader" in page
     assert not world.breaks[0].resolved_at
 
 
@@ -45,7 +45,9 @@ def test_assigning_moves_the_trade_into_the_strategy(world, operator, traded_by_
 
 def test_the_second_to_resolve_is_told_who_was_first(admin, operator, traded_by_hand):
     do(admin, traded_by_hand, "resolve", verdict="other")
-    assert "ada has already resolved" in do(operator, traded_by_hand, "resolve", verdict="transfer")
+    assert "desk has already resolved" in do(
+        operator, traded_by_hand, "resolve", verdict="transfer"
+    )
 
 
 @pytest.mark.parametrize("where", ["break", "history"])

@@ -108,6 +108,38 @@ def test_a_doubt_shows_its_look_ups_as_they_come_and_is_accepted(console, bot):
     expect(page.get_by_text("This order is not in doubt. It is FILLED")).to_be_visible()
 
 
+def test_an_order_that_is_declared_absent_is_sent_again_once(console, bot):
+    page = console()
+    bot.fault("backend_timeout_lost")
+    order = bot.wait_for(bot.place(**MARKET), in_doubt=True)
+    page.goto(f"/?account={bot.account}")
+    page.locator("#orders").get_by_role("link", name="in doubt").click()
+    page.get_by_label("Send it again").check()
+    expect(page.locator(".banner", has_text=bot.account)).to_contain_text(
+        "still in doubt", timeout=90_000
+    )
+    page.get_by_role("button", name="Declare it absent").click()
+    expect(page.get_by_text("This order is not in doubt. It is FILLED")).to_be_visible()
+    assert [each["client_order_id"] for each in bot.ledger()["orders"]] == [
+        order["client_order_id"]
+    ]
+
+
+def test_a_break_is_assigned_to_a_strategy_and_that_is_reversed(console, bot):
+    page, positions = console(), console("viewer")
+    page.goto("/alerts/")
+    positions.goto("/positions/")
+    held = positions.locator(f'[data-holdings="{bot.account}"] [data-strategy=rescue] .ours')
+    bot.venue.trade(bot.key, "BTC/USDT", "buy", "0.2")
+    alert_rows(page, bot).get_by_role("link", name="Break").click()
+    page.get_by_label("Strategy").fill("rescue")
+    page.get_by_role("button", name="Assign").click()
+    expect(held).to_have_text("0.1998")
+    page.get_by_role("button", name="Reverse").click()
+    expect(page.locator("#entries p")).to_have_count(2)
+    expect(held.filter(has_text="0.1998")).to_have_count(0)
+
+
 def test_checking_now_shows_a_full_pass(console, bot):
     page = console()
     page.goto(f"/reconciliation/?account={bot.account}")

@@ -47,8 +47,8 @@ def test_it_takes_a_second_person(world, paused, admin, operator):
 
     ask(operator)
     page = approve(admin, world)
-    assert "approved by ada" in page
-    assert "declined by olive Not yet" in page
+    assert "approved by desk" in page
+    assert "declined by trader Not yet" in page
     assert not world.status.paused
 
 

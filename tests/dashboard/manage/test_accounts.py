@@ -44,5 +44,5 @@ def test_switches_symbols_and_keys_change_and_are_audited(world, admin):
 
     assert world.account.shared
     assert world.account.instruments.filter(symbol="SOL/USDT").exists()
-    done = AuditEntry.objects.filter(actor="ada").order_by("pk").values_list("action", flat=True)
+    done = AuditEntry.objects.filter(actor="desk").order_by("pk").values_list("action", flat=True)
     assert list(done) == ["account changed", "symbols added", "keys replaced"]

@@ -14,16 +14,16 @@ def signs_in(name, password):
 
 
 def test_an_admin_adds_a_user_and_changes_them(admin):
-    assert "Bo is added as approver" in do(
-        admin, "/manage/users/", "add", name="Bo", role=3, password=PASSWORD
+    assert "Other is added as approver" in do(
+        admin, "/manage/users/", "add", name="Other", role=3, password=PASSWORD
     )
-    page = f"/manage/users/{users.find('bo').pk}/"
+    page = f"/manage/users/{users.find('other').pk}/"
     do(admin, page, "password", password="the second password")
-    assert signs_in("bo", "the second password")
+    assert signs_in("other", "the second password")
     do(admin, page, "disable")
-    assert not signs_in("bo", "the second password")
+    assert not signs_in("other", "the second password")
     do(admin, page, "enable")
-    assert signs_in("bo", "the second password")
+    assert signs_in("other", "the second password")
 
 
 def test_a_lower_role_holds_from_the_next_request(admin, operator):
@@ -37,12 +37,12 @@ def test_an_admins_own_password_needs_the_current_one(admin):
     new = {"password": "a new password", "repeated_password": "a new password"}
     assert "is wrong" in do(admin, "/profile/", "password", current_password="a guess", **new)
     assert "is changed" in do(admin, "/profile/", "password", current_password=PASSWORD, **new)
-    assert signs_in("ada", "a new password")
+    assert signs_in("desk", "a new password")
 
 
 def test_enrolling_needs_the_password_and_a_right_code_and_ends_other_sign_ins(operator):
     elsewhere = Client()
-    elsewhere.post("/login/", {"username": "olive", "password": PASSWORD})
+    elsewhere.post("/login/", {"username": "trader", "password": PASSWORD})
     assert "is wrong" in do(operator, "/profile/", "enrol", current_password="a guess")
     page = do(operator, "/profile/", "enrol", current_password=PASSWORD)
     key = re.search(r"into the app: (\w+)", page)[1]

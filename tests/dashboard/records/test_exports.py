@@ -90,4 +90,4 @@ def test_a_download_is_audited_and_of_the_kind_that_django_streams(world, operat
     reply = operator.get("/export/fills.csv?account=main")
     assert reply.is_async
     entry = AuditEntry.objects.get(action="exported")
-    assert (entry.actor, entry.detail) == ("olive", {"filter": {"account": "main"}})
+    assert (entry.actor, entry.detail) == ("trader", {"filter": {"account": "main"}})
