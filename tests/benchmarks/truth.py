@@ -8,9 +8,25 @@ from tests.benchmarks.allowance import Allowance
 from tests.benchmarks.bench import running
 from tests.benchmarks.figures import Figure
 from tests.support.bots import MARKET, Bot
+from tests.support.waiting import wait_until
 
 ROUNDS, SLOW_ROUNDS = 20, 3
 MANY_SYMBOLS = 40
+QUIET_SECONDS = 11
+RESUME = """
+from orders.audit import Actor
+from orders.models import Account
+from reconciliation import alerts, breaks, resuming
+
+account, operator = Account.objects.get(), Actor("operator", is_person=True)
+alerts.acknowledge(account.alerts.values_list("pk", flat=True), operator)
+for found in account.findings.filter(kind="break", resolved_at=None):
+    breaks.resolve(found, "other", operator)
+if all(check.met for check in resuming.checklist(account)):
+    asked = resuming.request(account, operator, "Planted.")
+    resuming.approve(asked, Actor("approver", is_person=True))
+    print("resumed")
+"""
 
 
 def run():
@@ -23,9 +39,8 @@ def run():
         lost = [_spoiled(bench, bot, "lose_request") for _ in range(SLOW_ROUNDS)]
         yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
         assert bot.status()["trading"] == "active"
-        bot.retire()
         for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
-            slowest = max(_until_paused(bench, act) for _ in range(SLOW_ROUNDS))
+            slowest = max(_until_paused(bench, bot, act) for _ in range(SLOW_ROUNDS))
             yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=5)
         yield allowance.figure()
 
@@ -83,14 +98,13 @@ def _take_money(bot):
     bot.venue.withdraw(bot.key, "USDT", "250", record=False)
 
 
-def _until_paused(bench, act):
-    bot = _muted_bot(bench)
+def _until_paused(bench, bot, act):
+    time.sleep(QUIET_SECONDS)  # Until no order of ours could explain it.
     began = _at_any_moment()
     act(bot)
-    its = f"account_id = (SELECT id FROM orders_account WHERE name = '{bot.account}')"
     paused = bench.wait_for(
-        f"EXISTS (SELECT FROM orders_pause WHERE {its})"
-        f" AND EXISTS (SELECT FROM reconciliation_alert WHERE {its} AND severity = 'critical')"
+        "EXISTS (SELECT FROM orders_pause WHERE lifted_at IS NULL) AND EXISTS"
+        " (SELECT FROM reconciliation_alert WHERE severity = 'critical' AND cleared_at IS NULL)"
     )
-    bot.retire()
+    wait_until(lambda: bench.shell.python(RESUME) == "resumed")
     return paused - began
