@@ -69,6 +69,17 @@ class Desk:
     def fault(self, kind, **options):
         self.control.fault(self.key, kind, **options)
 
+    def tamper(self, change):
+        """`change(request, reply)` gives each reply from now on. Returns the requests made."""
+        send, requests = self.transport.send, []
+
+        def changed(request):
+            requests.append(request)
+            return change(request, send(request))
+
+        self.transport.send = changed
+        return requests
+
     def ledger(self):
         return self.control.ledger(self.key)
 

@@ -9,15 +9,18 @@ from typing import Any
 from urllib.parse import quote
 
 import ccxt
+from redis import Redis
 
 from venues.alpaca import parsing, records
 from venues.alpaca.contract import ALPACA, CASH, rate_limits
+from venues.backlog import Backlog
 from venues.budget import Tier
-from venues.interface import Listing, Stream, Unsupported, VenueError
+from venues.interface import Connection, Listing, Stream, Throttled, Unsupported, VenueError
 from venues.payload import amount, decode, from_iso, name, rows, text, understanding
-from venues.refusals import CLIENT_ERRORS, Meaning, Refused, Sign
+from venues.refusals import Meaning, Refused, Sign
 from venues.rest import Command, Endpoint, RestVenue
 from venues.socket_stream import SocketStream
+from venues.transport import Transport
 from venues.types import (
     Activity,
     Fill,
@@ -89,8 +92,10 @@ class Alpaca(RestVenue):
     )
     order_costs = {"requests": 1, "orders": 1}
     cancel_costs = CANCEL.costs
-    # The span of events that has been replayed, and the busts in it.
-    _replayed: tuple[datetime, datetime, dict[str, Activity]] | None = None
+
+    def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
+        super().__init__(connection, redis, transport)
+        self._replayed = Backlog(REPLAY_OVERLAP)
 
     def _ask_time(self) -> datetime:
         return self._read(CLOCK, {}, lambda clock: from_iso(clock["timestamp"]))
@@ -133,15 +138,14 @@ class Alpaca(RestVenue):
             ]
 
         found: list[Rules] = []
-        if len(wanted) > MOST_SINGLE_ASSETS:
+        for symbol in wanted if len(wanted) <= MOST_SINGLE_ASSETS else ():
+            try:
+                found += self._read(ASSET, {"symbol": symbol}, lambda asset: parse([asset]))
+            except Refused as error:
+                if error.status not in (404, 422):
+                    raise
+        if wanted and not found:
             found = self._read(ASSETS, {"status": "active", "asset_class": "us_equity"}, parse)
-        else:
-            for symbol in wanted:
-                try:
-                    found += self._read(ASSET, {"symbol": symbol}, lambda asset: parse([asset]))
-                except Refused as error:
-                    if error.status not in (404, 422):
-                        raise
         told = self._fetch(CLOCK, {}).headers.get("x-ratelimit-limit", "")
         is_usable = told.isdecimal() and len(told) < 12 and int(told) > 1
         return Listing(found, rate_limits(int(told)) if is_usable else ALPACA.rate_limits)
@@ -206,9 +210,8 @@ class Alpaca(RestVenue):
                 page, known = self._read(endpoint, params, rows), len(found)
                 found.update({name(row["id"]): row for row in page})
                 if len(page) < ORDER_PAGE:
-                    return [
-                        parsing.order(row) for row in found.values() if row["symbol"] in symbols
-                    ]
+                    # An order of several option legs has no symbol.
+                    return [parsing.order(r) for r in found.values() if r.get("symbol") in symbols]
                 if len(found) == known:
                     raise ValueError("its pages repeat")
                 after = from_iso(page[-1]["submitted_at"]) - timedelta(microseconds=1)
@@ -269,22 +272,19 @@ class Alpaca(RestVenue):
 
     def _busts(self, since: datetime) -> list[Activity]:
         """Only the replay of events tells of them. It has every fill too, so none is read twice."""
-        start, known, until = since, {}, self.now()
-        if (replayed := self._replayed) and replayed[0] <= since:
-            start, known = max(since, replayed[1] - REPLAY_OVERLAP), replayed[2]
+        start, until = self._replayed.unread_from(since), self.now()
+        # With an end in the future, the reply would stay open.
+        span = {"since": _stamp(start), "until": _stamp(max(start, until))}
         try:
-            # With an end in the future, the reply would stay open.
-            span = {"since": _stamp(start), "until": _stamp(max(start, until))}
-            replay = self._fetch(EVENTS, span)
-        except Refused as error:
-            if error.status in CLIENT_ERRORS:
-                return []  # The service is in beta. Without it, a bust is an unexplained change.
+            with understanding("The replay of events"):
+                found = records.busts(self._rules, self._fetch(EVENTS, span).body)
+        except Throttled:
             raise
-        with understanding("The replay of events"):
-            known = known | {each.id: each for each in records.busts(self._rules, replay.body)}
-        known = {key: each for key, each in known.items() if each.time >= since}
-        self._replayed = since, until, known
-        return list(known.values())
+        except VenueError:
+            # The service is in beta, and must not keep fees and dividends from being explained.
+            # Until it answers, a bust is an unexplained change, which pauses the account as well.
+            found, until = [], start
+        return self._replayed.extend(since, until, found)
 
     # The stream.
 

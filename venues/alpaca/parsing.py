@@ -86,9 +86,9 @@ def event(followed: Container[str], message: Any) -> list[Report]:
         return []
     body = message["data"]
     # A quantity that falls is for the record of the bust to explain.
-    if body["event"] in ("trade_bust", "trade_correct") or body["order"]["symbol"] not in followed:
+    if body["event"] in ("trade_bust", "trade_correct"):
         return []
-    return [order(body["order"])]
+    return [order(body["order"])] if body["order"].get("symbol") in followed else []
 
 
 def fill(row: Any) -> Fill:
@@ -143,7 +143,7 @@ def _terms(row: Any) -> Terms:
         side=_SIDES[row["side"]],
         type=kind,
         # An order for a sum of money has no quantity of its own.
-        quantity=amount(row["qty"] or row["filled_qty"]),
+        quantity=amount(row.get("qty") or row["filled_qty"]),
         price=_price(row, "limit_price") if has_limit else None,
         stop_price=_price(row, "stop_price") if has_stop else None,
         time_in_force=_TIMES_IN_FORCE.get(row["time_in_force"], TimeInForce.DAY),

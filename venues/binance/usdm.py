@@ -5,7 +5,8 @@ triggers. We report both as one order, under the stop's id.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -14,6 +15,7 @@ from typing import Any
 
 from redis import Redis
 
+from venues.backlog import Backlog
 from venues.binance import contracts
 from venues.binance import usdm_parsing as parse
 from venues.binance.common import (
@@ -30,9 +32,9 @@ from venues.binance.listen_key import ListenKeyStream
 from venues.binance.usdm_parsing import STOP_PREFIX, STOP_SUFFIX
 from venues.budget import Tier
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
-from venues.payload import decode, name, rows, to_ms, understanding
+from venues.payload import decode, from_ms, name, rows, to_ms, understanding
 from venues.recent import Recent
-from venues.refusals import ANY_STATUS, Meaning, Sign
+from venues.refusals import ANY_STATUS, Meaning, Refused, Sign
 from venues.rest import Command, Endpoint
 from venues.transport import Transport
 from venues.types import (
@@ -69,6 +71,9 @@ POSITIONS = Endpoint(V3, "GET", "positionRisk", weight(5))
 POSITION_MODE = Endpoint(PRIVATE, "GET", "positionSide/dual", weight(30))
 INCOME = Endpoint(PRIVATE, "GET", "income", weight(30))
 LISTEN_KEY = Endpoint(PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False)
+
+STOP_CURSOR = ("algoId", "algoId")
+INCOME_OVERLAP = timedelta(hours=1)
 
 HEDGE_MODE = (
     "This account is in hedge mode, where a symbol has a long and a short position at once. Close "
@@ -108,6 +113,7 @@ class BinanceUsdm(Binance):
         self._stops: Recent[str, tuple[Report, str]] = Recent(2_000)
         # By symbol and order id: the id that we report the order under.
         self._reported_as: Recent[tuple[str, str], str] = Recent(50_000)
+        self._income = Backlog(INCOME_OVERLAP)
 
     def check_account(self) -> list[str]:
         if self._read(POSITION_MODE, {}, lambda mode: mode["dualSidePosition"]):
@@ -188,6 +194,15 @@ class BinanceUsdm(Binance):
 
     # Stops and their successors.
 
+    @contextmanager
+    def _if_stops_are_served(self) -> Iterator[None]:
+        """A stand-in at a base URL may lack the service, and then has no stops. Binance has it."""
+        try:
+            yield
+        except Refused as error:
+            if not (self._connection.base_url and error.status == 404):
+                raise
+
     def _stop(self, rules: Rules, row: Any) -> tuple[Report, str]:
         return self._remember(*parse.stop(rules, row))
 
@@ -243,20 +258,25 @@ class BinanceUsdm(Binance):
                 return self._whole_order(rules, report)
             if venue_order_id:
                 return None
-        found = self._ask_stop(rules, venue_order_id, client_order_id + STOP_SUFFIX)
+        found = None
+        with self._if_stops_are_served():
+            found = self._ask_stop(rules, venue_order_id, client_order_id + STOP_SUFFIX)
         return self._whole_stop(rules, *found) if found else None
 
     def open_orders(self, symbols: Sequence[str]) -> list[Report]:
         # Stops come first, so that one that triggers between the two lists is not missed.
-        stops = self._open(OPEN_STOPS, 40, symbols, self._stop)
+        stops = []
+        with self._if_stops_are_served():
+            stops = self._open(OPEN_STOPS, 40, symbols, self._stop)
         orders = self._open(OPEN_ORDERS, 40, symbols, parse.order)
         waiting = [stop for stop, successor in stops if not successor]
         whole = [self._whole_order(self._rules[each.terms.symbol], each) for each in orders]
         return list({(r.terms.symbol, r.venue_order_id): r for r in (*waiting, *whole)}.values())
 
     def orders(self, symbol: str, since: datetime, until: datetime) -> list[Report]:
-        rules, span = self._followed(symbol), (since, until)
-        stops = self._history(STOPS, rules, span, ("algoId", "algoId"), partial(self._stop, rules))
+        rules, span, stops = self._followed(symbol), (since, until), []
+        with self._if_stops_are_served():
+            stops = self._history(STOPS, rules, span, STOP_CURSOR, partial(self._stop, rules))
         orders = self._history(ORDERS, rules, span, ORDER_CURSOR, partial(parse.order, rules))
         found = {r.venue_order_id: r for r in (self._whole_order(rules, each) for each in orders)}
         rest = [each for each in stops if each[0].venue_order_id not in found]
@@ -303,7 +323,7 @@ class BinanceUsdm(Binance):
         names = self._rules_by_venue_symbol
 
         def parse_account(account: Any) -> Holdings:
-            if any(row["positionSide"] != "BOTH" for row in rows(account["positions"])):
+            if any(row.get("positionSide", "BOTH") != "BOTH" for row in rows(account["positions"])):
                 raise Unsupported(HEDGE_MODE)
             return Holdings(parse.totals(account, names))
 
@@ -314,23 +334,27 @@ class BinanceUsdm(Binance):
         return replace(holdings, positions=details)
 
     def activities(self, since: datetime) -> list[Activity]:
-        until_ms = to_ms(self.now()) + 1000
-        params = {"startTime": min(to_ms(since), until_ms), "endTime": until_ms, "limit": PAGE_SIZE}
-        found: dict[str, Activity] = {}
-        for page in itertools.count(1):
-            listed = self._read(
-                INCOME, {**params, "page": page}, lambda reply: list(map(parse.income, rows(reply)))
-            )
-            found |= {activity.id: activity for activity in listed if activity}
-            if len(listed) < PAGE_SIZE:
-                break
-        return sorted(found.values(), key=lambda activity: activity.time)
+        """Each fill adds rows. A read that the budget cuts short goes on where it stopped."""
+        since, now, found = from_ms(to_ms(since)), self.now(), list[Activity]()
+        until_ms = to_ms(now) + 1000
+        start_ms = min(to_ms(self._income.unread_from(since)), until_ms)
+        params = {"startTime": start_ms, "endTime": until_ms, "limit": PAGE_SIZE}
+        with understanding("The income history"):
+            for page in itertools.count(1):
+                listed = self._read(INCOME, {**params, "page": page}, rows)
+                found += filter(None, map(parse.income, listed))
+                if len(listed) < PAGE_SIZE:
+                    break
+                if (reached := from_ms(listed[-1]["time"])) > from_ms(listed[0]["time"]):
+                    self._income.extend(since, reached, found)
+        return self._income.extend(since, now, found)
 
     # The stream.
 
     def subscribe(self) -> Stream:
         renew = partial(self._read, LISTEN_KEY, {}, lambda reply: name(reply["listenKey"]))
-        return ListenKeyStream(self._stream_url("/private/ws/"), renew, self.parse_event)
+        # With the key in the path, the live venue is reported to connect and then send nothing.
+        return ListenKeyStream(self._stream_url("/private/ws?listenKey="), renew, self.parse_event)
 
     def parse_event(self, message: str | bytes) -> list[Report]:
         with understanding("A stream event"):

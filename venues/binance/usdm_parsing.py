@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -93,8 +94,8 @@ def order(rules: Rules, row: Any) -> Report:
         client_order_id=client_id,
         status=status,
         executed=amount(row["executedQty"]),
-        time=from_ms(row["updateTime"]),
-        created_at=from_ms(row["time"]) if row.get("time") else None,
+        time=_time(row, "updateTime"),
+        created_at=_time(row, "time"),
         reason=reason or forced,
         forced=bool(forced),
         raw=evidence(row),
@@ -108,17 +109,17 @@ def stop(rules: Rules, row: Any) -> tuple[Report, str]:
     status, reason = status_of(word, row.get("reason"))
     if word in _STOP_STATUSES:
         status, reason = _STOP_STATUSES[word], ""
-    if successor := whole_id(row["actualOrderId"]) if row.get("actualOrderId") else "":
+    if successor := whole_id(row.get("actualOrderId") or 0).lstrip("0"):
         status, reason = Status.EXPIRED, f"It triggered, and went on as order {successor}"
-    trigger = amount(row["triggerPrice"] or 0) or None  # A trailing stop has none.
+    trigger = amount(row.get("triggerPrice") or 0) or None  # A trailing stop has none.
     report = Report(
-        terms=_terms(rules, row, amount(row["quantity"] or 0), trigger),
+        terms=_terms(rules, row, amount(row.get("quantity") or 0), trigger),
         venue_order_id=STOP_PREFIX + whole_id(row["algoId"]),
         client_order_id=client_id.removesuffix(STOP_SUFFIX) if is_marked(client_id) else client_id,
         status=status,
         executed=ZERO,
-        time=from_ms(row["updateTime"]),
-        created_at=from_ms(row["createTime"]) if row.get("createTime") else None,
+        time=_time(row, "updateTime"),
+        created_at=_time(row, "createTime"),
         reason=reason,
         raw=evidence(row),
     )
@@ -198,10 +199,10 @@ def totals(account: Any, names: Mapping[str, Rules]) -> dict[str, Decimal]:
 def details(reply: Any, names: Mapping[str, Rules]) -> dict[str, PositionDetail]:
     return {
         _symbol(row, names): PositionDetail(
-            entry_price=amount(row["entryPrice"]),
-            mark_price=amount(row["markPrice"]),
-            liquidation_price=max(number(row["liquidationPrice"]), ZERO) or None,
-            margin=number(row["isolatedMargin"]) or number(row["positionInitialMargin"]),
+            entry_price=_figure(row, "entryPrice"),
+            mark_price=_figure(row, "markPrice"),
+            liquidation_price=_figure(row, "liquidationPrice"),
+            margin=_figure(row, "isolatedMargin") or _figure(row, "positionInitialMargin"),
         )
         for row in rows(reply)
         if number(row["positionAmt"])
@@ -214,7 +215,7 @@ def income(row: Any) -> Activity | None:
         return None
     kind = ActivityKind.TRANSFER if "TRANSFER" in word else ActivityKind.FEE
     asset, change = name(row["asset"]), number(row["income"])
-    symbol = symbol_of(row["symbol"]) if row["symbol"] else ""
+    symbol = symbol_of(row["symbol"]) if row.get("symbol") else ""
     what = f"{word.replace('_', ' ').capitalize()} of {plain(change)} {asset}"
     return Activity(
         id=":".join((word, name(row["tranId"]), symbol, asset)),
@@ -233,7 +234,7 @@ def _symbol(row: Any, names: Mapping[str, Rules]) -> str:
 
 def _terms(rules: Rules, row: Any, quantity: Decimal, trigger: Decimal | None) -> Terms:
     """The nearest terms that we know, since the owner may place any kind of order by hand."""
-    price = None if row.get("type") == "MARKET" else amount(row["price"] or 0) or None
+    price = None if row.get("type") == "MARKET" else _figure(row, "price")
     kinds = (
         (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
     )
@@ -244,10 +245,20 @@ def _terms(rules: Rules, row: Any, quantity: Decimal, trigger: Decimal | None) -
         quantity=quantity,
         price=price,
         stop_price=trigger,
-        time_in_force=TIMES_IN_FORCE.get(row["timeInForce"], TimeInForce.GTC) if price else None,
-        post_only=row["timeInForce"] == "GTX",
-        reduce_only=row["reduceOnly"] is True or row.get("closePosition") is True,
+        time_in_force=TIMES_IN_FORCE.get(row.get("timeInForce"), TimeInForce.GTC)
+        if price
+        else None,
+        post_only=row.get("timeInForce") == "GTX",
+        reduce_only=row.get("reduceOnly") is True or row.get("closePosition") is True,
     )
+
+
+def _figure(row: Any, field: str) -> Decimal | None:
+    return max(number(row.get(field) or 0), ZERO) or None
+
+
+def _time(row: Any, field: str) -> datetime | None:
+    return from_ms(row[field]) if row.get(field) else None
 
 
 def _renamed(body: Any, fields: Mapping[str, str]) -> dict[str, Any]:

@@ -1,26 +1,30 @@
 """The bitFlyer adapter, for Lightning's spot markets."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import ccxt
 import orjson
 from redis import Redis
 
+from venues.backlog import Backlog
 from venues.bitflyer import parsing
 from venues.bitflyer.contract import BITFLYER
 from venues.bitflyer.parsing import ORDER_ID
 from venues.budget import Tier
 from venues.interface import Connection, Listing, Unsupported, VenueError
-from venues.payload import amount, from_iso, name, rows, understanding
-from venues.refusals import Meaning, Refused, Sign
+from venues.payload import from_iso, name, rows, understanding
+from venues.refusals import CLIENT_ERRORS, Meaning, Refused, Sign
 from venues.rest import Command, Endpoint, RestVenue
-from venues.transport import Transport
+from venues.transport import Reply, Transport
 from venues.types import Activity, Fill, Holdings, OrderRef, Report, Result, TimeInForce, plain
+
+T = TypeVar("T")
 
 
 def _public(path: str, tier: Tier = Tier.ROUTINE) -> Endpoint:
@@ -50,6 +54,7 @@ PRICE_SECONDS = 25  # Each price costs a request.
 WATCH_SECONDS = 600
 HISTORY_OVERLAP = timedelta(minutes=1)
 SECOND = timedelta(seconds=1)
+REFUSING = CLIENT_ERRORS | {200}  # An error can come inside a success.
 
 
 class _Signer(ccxt.bitflyer):
@@ -66,11 +71,11 @@ class Bitflyer(RestVenue):
     # bitFlyer publishes no list of codes. -208, "not accepted, try again", promises nothing.
     errors = (
         Meaning(Result.NOT_EXECUTED, statuses={429}, sign=Sign.TOO_MANY_REQUESTS),
-        Meaning(Result.NOT_EXECUTED, {-1}, words="api limit", sign=Sign.TOO_MANY_REQUESTS),
-        Meaning(Result.NOT_EXECUTED, {-508}, sign=Sign.TOO_MANY_ORDERS),
-        Meaning(Result.NOT_EXECUTED, {-2, -500}),
+        Meaning(Result.NOT_EXECUTED, {-1}, REFUSING, "api limit", Sign.TOO_MANY_REQUESTS),
+        Meaning(Result.NOT_EXECUTED, {-508}, REFUSING, sign=Sign.TOO_MANY_ORDERS),
+        Meaning(Result.NOT_EXECUTED, {-2, -500}, REFUSING),
         Meaning(Result.NOT_EXECUTED, statuses={401}),
-        Meaning(Result.REJECTED, {*range(-200, -99), -205}),
+        Meaning(Result.REJECTED, {*range(-200, -99), -205}, REFUSING),
     )
     order_costs = {**PLACE.costs, "orders": 1}
     cancel_costs = CANCEL.costs
@@ -80,8 +85,7 @@ class Bitflyer(RestVenue):
         self._priced_at: dict[str, float] = {}
         self._totals: Mapping[str, Decimal] = {}
         self._moved_at: dict[str, float] = {}  # When each balance was last seen to change.
-        # By currency: the span of its history that has been read, and what was in it.
-        self._histories: dict[str, tuple[datetime, datetime, dict[str, Activity]]] = {}
+        self._histories = defaultdict[str, Backlog](lambda: Backlog(HISTORY_OVERLAP))
 
     def _ask_time(self) -> datetime:
         """Only the Date header tells the time, in whole seconds. Ours is finer, if it agrees."""
@@ -94,6 +98,14 @@ class Bitflyer(RestVenue):
 
     def _error_in(self, payload: Any) -> tuple[int | None, str]:
         return int(payload["status"]), str(payload["error_message"])
+
+    def _parse(self, endpoint: Endpoint, reply: Reply, parse: Callable[[Any], T]) -> T:
+        def unless_error(payload: Any) -> T:
+            if isinstance(payload, dict) and payload.get("status", 0) < 0:
+                raise self._refusal(endpoint, reply)
+            return parse(payload)
+
+        return super()._parse(endpoint, reply, unless_error)
 
     def check_account(self) -> list[str]:
         self.holdings()
@@ -126,7 +138,7 @@ class Bitflyer(RestVenue):
             if rules.trading and abs(time.time() - self._priced_at.get(symbol, 0)) >= PRICE_SECONDS:
                 try:
                     params = self._product(symbol)
-                    prices[symbol] = self._read(TICKER, params, lambda row: amount(row["ltp"]))
+                    prices[symbol] = self._read(TICKER, params, parsing.last_price)
                 except Refused as error:
                     if error.outcome.result is not Result.REJECTED:
                         raise
@@ -149,8 +161,9 @@ class Bitflyer(RestVenue):
         return Command(PLACE, params, lambda reply: parsing.placed(order, reply))
 
     def _cancelling(self, order: OrderRef) -> Command:
+        """The reply is an empty success, also for an order that does not exist."""
         params = {**self._product(order.terms.symbol), ORDER_ID: order.venue_order_id}
-        return Command(CANCEL, params, parsing.cancelled)
+        return Command(CANCEL, params, lambda reply: None)
 
     def look_up(self, symbol: str, *, venue_order_id: str, client_order_id: str) -> Report | None:
         if not venue_order_id:
@@ -224,16 +237,11 @@ class Bitflyer(RestVenue):
         return sorted(found, key=lambda each: each.time)
 
     def _history(self, currency: str, since: datetime) -> list[Activity]:
-        """The history has every trade too, so what has been read is not read again."""
-        start, known, until = since, {}, self.now()
-        if (read := self._histories.get(currency)) and read[0] <= since:
-            start, known = max(since, read[1] - HISTORY_OVERLAP), read[2]
+        history, until = self._histories[currency], self.now()
+        start = history.unread_from(since)
         found = self._back_to(start, "event_date", BALANCE_HISTORY, {"currency_code": currency})
         with understanding("The balance history"):
-            known = known | {each.id: each for row in found if (each := parsing.activity(row))}
-        known = {key: each for key, each in known.items() if each.time >= since}
-        self._histories[currency] = since, until, known
-        return list(known.values())
+            return history.extend(since, until, filter(None, map(parsing.activity, found)))
 
     def _product(self, symbol: str) -> dict[str, Any]:
         return {"product_code": self._followed(symbol).venue_symbol}

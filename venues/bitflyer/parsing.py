@@ -32,6 +32,7 @@ _STATUSES = {
     "EXPIRED": Status.EXPIRED,
     "REJECTED": Status.REJECTED,
 }
+_DECIMALS = 12
 _OUTGOING = ("WITHDRAW", "FEE", "POST_COLL")
 
 
@@ -56,24 +57,22 @@ def placed(ours: OrderRef, reply: Any) -> Report:
     )
 
 
-def cancelled(reply: Any) -> None:
-    """An empty success, also for an order that does not exist."""
-    if reply and reply.get("status", 0) < 0:
-        raise ValueError("it is an error")
+def last_price(ticker: Any) -> Decimal:
+    return _size(ticker["ltp"])
 
 
 def order(rules: Rules, row: Any) -> Report:
     if row["product_code"] != rules.venue_symbol:
         raise ValueError("it is about another symbol")
     word, kind = name(row["child_order_state"]), _TYPES[row["child_order_type"]]
-    quantity, executed = amount(row["size"]), amount(row["executed_size"])
+    quantity, executed = _size(row["size"]), _size(row["executed_size"])
     status = _STATUSES.get(word, Status.UNKNOWN)
     if status is Status.FILLED and executed < quantity:
         status = Status.CANCELED
     terms = Terms(rules.symbol, _SIDES[row["side"]], kind, quantity)
     if kind is OrderType.LIMIT:
         time_in_force = TimeInForce(row.get("time_in_force") or TimeInForce.GTC)
-        terms = replace(terms, price=amount(row["price"]), time_in_force=time_in_force)
+        terms = replace(terms, price=_size(row["price"]), time_in_force=time_in_force)
     created_at = from_iso(row["child_order_date"])
     return Report(
         terms=terms,
@@ -91,7 +90,7 @@ def order(rules: Rules, row: Any) -> Report:
 
 def fill(rules: Rules, row: Any) -> Fill:
     """The commission is in the base currency, on either side."""
-    quantity, price, fee = amount(row["size"]), amount(row["price"]), number(row["commission"])
+    quantity, price, fee = _size(row["size"]), _size(row["price"]), _figure(row["commission"])
     if not quantity or not price:
         raise ValueError("a fill has no quantity or no price")
     side = _SIDES[row["side"]]
@@ -114,10 +113,10 @@ def fill(rules: Rules, row: Any) -> Fill:
 def holdings(reply: Any) -> Holdings:
     totals, locked = {}, {}
     for row in rows(reply):
-        currency, total = name(row["currency_code"]), number(row["amount"])
+        currency, total = name(row["currency_code"]), _figure(row["amount"])
         if total:
             totals[currency] = total
-        if held := total - number(row["available"]):
+        if held := total - _figure(row["available"]):
             locked[currency] = held
     return Holdings(totals, locked)
 
@@ -127,7 +126,7 @@ def activity(row: Any) -> Activity | None:
     word, currency = name(row["trade_type"]), name(row["currency_code"])
     if word in _SIDES:
         return None
-    moved = number(row["amount"])
+    moved = _figure(row["amount"])
     moved = -abs(moved) if word in _OUTGOING else moved  # The documents do not show the sign.
     return Activity(
         id=f"{currency}:{name(row['id'])}",
@@ -137,3 +136,12 @@ def activity(row: Any) -> Activity | None:
         movements={currency: moved},
         raw=evidence(row),
     )
+
+
+def _figure(value: Any) -> Decimal:
+    """Figures are JSON numbers, and may have been floats: 0.09999999999999999 means 0.1."""
+    return Decimal(plain(round(number(value), _DECIMALS)))
+
+
+def _size(value: Any) -> Decimal:
+    return amount(_figure(value))

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from venues.interface import Unsupported, VenueError
-from venues.types import Result, Status
+from venues.transport import NoReply, Reply
+from venues.types import ActivityKind, Result, Status
 
 
 @pytest.fixture
@@ -51,3 +54,37 @@ def test_a_blocked_account_and_a_crypto_pair_are_refused_with_the_reason(desk):
     desk.control.configure(desk.key, can_trade=False)
     with pytest.raises(Unsupported, match="does not let this account trade"):
         desk.venue.check_account()
+
+
+@pytest.mark.parametrize("status", [404, 501, None])
+def test_a_failing_replay_hides_no_fee_and_its_busts_are_read_later(desk, clock, status):
+    order = desk.place()
+    clock.shift(5)
+    desk.control.bust(desk.key, order.venue_order_id)
+    desk.control.charge_fee(desk.key, "3")
+    clock.shift(600)
+    failures = [status]
+
+    def fail_once(request, reply):
+        if "/events/" not in request.url or not failures:
+            return reply
+        if not failures.pop():
+            raise NoReply("timed out")
+        return Reply(status, {}, b"")
+
+    desk.tamper(fail_once)
+    first, second = ({each.kind for each in desk.venue.activities(desk.opened_at)} for _ in "12")
+    assert (first, second) == ({ActivityKind.FEE}, {ActivityKind.FEE, ActivityKind.BUST})
+
+
+def test_an_order_of_option_legs_is_passed_over(desk):
+    legs = {"id": "1", "order_class": "mleg", "status": "new"}
+    desk.fault("reply", on="open_orders", status=200, body=[legs])
+    assert desk.venue.open_orders([desk.symbol]) == []
+    event = {"stream": "trade_updates", "data": {"event": "new", "order": legs}}
+    assert desk.venue.parse_event(json.dumps(event)) == []
+
+
+def test_the_list_of_assets_serves_where_single_ones_are_not_found(desk):
+    desk.tamper(lambda sent, reply: Reply(404, {}, b"") if "/assets/" in sent.url else reply)
+    assert desk.venue.listing([desk.symbol, "NOPE"]).rules == [desk.rules]

@@ -1,12 +1,15 @@
+import json
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 
 from tests.support.waiting import wait_until
-from venues.binance import listen_key
-from venues.interface import Unsupported, VenueError
+from venues.binance import listen_key, usdm
+from venues.interface import Throttled, Unsupported, VenueError
+from venues.transport import Reply
 from venues.types import ActivityKind, OrderType, Result, Side, Status
 
 POSITION = "position:BTC/USDT"
@@ -84,6 +87,61 @@ def test_funding_is_found_among_pages_of_commissions(local_desk, clock):
     [funding] = desk.venue.activities(desk.opened_at)
     assert (funding.kind, funding.symbol) == (ActivityKind.FUNDING, desk.symbol)
     assert funding.movements == {"USDT": Decimal("-5.5")}
+
+
+def test_a_long_income_history_is_read_once_also_when_the_budget_cuts_it_short(
+    local_desk, clock, monkeypatch
+):
+    monkeypatch.setattr(usdm, "PAGE_SIZE", 4)
+    desk = local_desk("binance-usdm")
+    for _ in range(10):
+        clock.shift(timedelta(hours=2))
+        desk.place(quantity="0.01")
+        desk.control.pay_funding(desk.key, desk.symbol, "0.0001")
+
+    def three_pages(request, reply):
+        if "page=4" in request.url:
+            raise Throttled("The request budget is spent", 1)
+        return reply
+
+    requests = desk.tamper(three_pages)
+    with pytest.raises(Throttled):
+        desk.venue.activities(desk.opened_at)
+    found = desk.venue.activities(desk.opened_at + timedelta(seconds=1))
+    assert [each.kind for each in found] == [ActivityKind.FUNDING] * 10
+    requests.clear()
+    assert desk.venue.activities(desk.opened_at + timedelta(seconds=1)) == found
+    assert len(requests) == 1
+
+
+def test_a_stand_in_without_the_stop_service_has_no_stops(desk):
+    order = desk.rest()
+    desk.tamper(lambda sent, reply: Reply(404, {}, b"") if "lgoOrder" in sent.url else reply)
+    for listed in (desk.venue.open_orders([desk.symbol]), desk.venue.orders(*desk.span())):
+        assert [each.venue_order_id for each in listed] == [order.venue_order_id]
+    assert desk.look_up(desk.order()) is None
+    desk.connection = replace(desk.connection, base_url="")
+    with pytest.raises(VenueError, match="404"):
+        desk.following(desk.symbol).open_orders([desk.symbol])
+
+
+def test_fields_that_only_add_detail_may_be_missing(desk):
+    optional = {"timeInForce", "reduceOnly", "updateTime", "positionSide", "isolatedMargin"}
+    optional |= {"positionInitialMargin", "liquidationPrice"}
+
+    def bare(row):
+        return {k: "0" if k == "actualOrderId" else v for k, v in row.items() if k not in optional}
+
+    desk.tamper(
+        lambda _, reply: replace(
+            reply, body=json.dumps(json.loads(reply.body, object_hook=bare)).encode()
+        )
+    )
+    desk.place(quantity="0.1")
+    stop = desk.place(OrderType.STOP, stop_price=desk.away(1))
+    assert desk.look_up(stop).status is Status.OPEN
+    detail = desk.venue.holdings().positions[desk.symbol]
+    assert (detail.entry_price, detail.margin, detail.liquidation_price) == (50_000, None, None)
 
 
 def test_a_position_in_a_symbol_that_is_not_followed_is_counted(desk):

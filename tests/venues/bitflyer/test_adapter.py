@@ -1,8 +1,10 @@
+from decimal import Decimal
+
 import pytest
 
 from venues.bitflyer.adapter import MOST_OPEN_ORDERS
 from venues.interface import Unsupported, VenueError
-from venues.types import Result
+from venues.types import Result, Status
 
 
 @pytest.fixture
@@ -19,6 +21,9 @@ def desk(local_desk):
         (401, -500, "Key not found", Result.NOT_EXECUTED),
         (429, -1, "Over API limit per period", Result.NOT_EXECUTED),
         (400, -1, "An unknown error", Result.UNKNOWN),
+        (200, -200, "Insufficient funds", Result.REJECTED),
+        (200, -2, "Under maintenance", Result.NOT_EXECUTED),
+        (200, -208, "Order is not accepted. Please try again later.", Result.UNKNOWN),
         (500, -200, "Insufficient funds", Result.UNKNOWN),
     ],
 )
@@ -41,3 +46,22 @@ def test_a_key_that_may_withdraw_gets_a_warning_and_the_cfd_is_refused(desk):
     assert desk.venue.check_account() == ["This key may withdraw funds. Make one that may not."]
     with pytest.raises(Unsupported, match="Only spot"):
         desk.venue.listing(["FX_BTC_JPY"])
+
+
+def test_a_cancel_that_is_answered_with_an_error_inside_a_success_was_not_accepted(desk):
+    order, error = desk.rest(), {"status": -2, "error_message": "Under maintenance"}
+    desk.fault("reply", on="cancel", status=200, body=error)
+    assert desk.venue.cancel(order).result is Result.NOT_EXECUTED
+
+
+@pytest.mark.parametrize("noisy", [0.09999999999999999, 0.10000000000000002])
+def test_the_noise_of_a_float_changes_no_state_and_no_balance(desk, noisy):
+    order = desk.place(quantity="0.1")
+    row = {**desk.look_up(order).raw, "executed_size": noisy}
+    desk.fault("reply", on="look_up", status=200, body=[row])
+    report = desk.look_up(order)
+    assert (report.status, report.executed) == (Status.FILLED, Decimal("0.1"))
+    balance = {"currency_code": "ETH", "amount": noisy, "available": 0.1}
+    desk.fault("reply", on="holdings", status=200, body=[balance])
+    holdings = desk.venue.holdings()
+    assert (holdings.totals, holdings.locked) == ({"ETH": Decimal("0.1")}, {})

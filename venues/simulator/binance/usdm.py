@@ -275,9 +275,9 @@ class Usdm(Engine):
             self.simulator.streams.unsubscribe(key, line)
 
     def connect(self, line: Line) -> bool:
-        """A key that it does not know gets an open socket, and no events."""
+        """A key that is unknown, or not in the query, gets an open socket, and no events."""
         for key, (token, _) in self._listen_keys.items():
-            if line.path in (f"/private/ws/{token}", f"/private/ws?listenKey={token}"):
+            if line.path == f"/private/ws?listenKey={token}":
                 self.simulator.streams.subscribe(key, line)
         return line.path.startswith("/private/ws")
 
