@@ -70,7 +70,9 @@ def _smallest(rules: Rules, price: Decimal) -> Decimal:
     if price <= 0:
         raise DrillError(f"The price of {rules.symbol} is too near zero; choose another --symbol")
     step = rules.step or Decimal(1)
-    return _rounded(max(rules.min_quantity, rules.min_value / price, step), step, ROUND_CEILING)
+    # Alpaca lists no minimum of either kind, yet refuses a buy for less than a dollar.
+    least_value = rules.min_value if rules.min_value or rules.min_quantity else Decimal(1)
+    return _rounded(max(rules.min_quantity, least_value / price, step), step, ROUND_CEILING)
 
 
 def _rounded(amount: Decimal, step: Decimal, rounding: str) -> Decimal:

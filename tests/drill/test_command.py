@@ -7,9 +7,10 @@ from decimal import Decimal
 import pytest
 from django.core.management import CommandError, call_command
 
-from madaiops.drill import judging, scenarios, throwaway
+from madaiops.drill import judging, own_account, scenarios, throwaway
 from madaiops.drill.judging import Result, Shown, VenueOrder
 from tests.support.installation import MADAIOPS
+from venues.alpaca import parsing as alpaca
 
 
 def test_by_default_it_runs_seven_faults_and_touches_nothing_of_the_users(tmp_path):
@@ -58,6 +59,12 @@ def test_each_kind_of_wrong_screen_is_caught(states, at_venue, problem):
     (found,) = judging.compare(Result("duplicate", orders, shown), scenarios.FILLED)
 
     assert problem in found
+
+
+def test_a_fraction_of_a_share_is_worth_the_dollar_that_alpaca_asks():
+    asset = {"symbol": "AAPL", "status": "active", "tradable": True, "fractionable": True}
+    price = Decimal(170)
+    assert 1 <= own_account._smallest(alpaca.rules(asset), price) * price < Decimal("1.01")
 
 
 def test_on_an_account_nothing_is_placed_without_a_yes(bot):
