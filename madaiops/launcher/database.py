@@ -13,9 +13,14 @@ PREPARATION_LOCK = int.from_bytes(b"madaiops")
 RESTORE_MARK = "madaiops_just_restored"
 
 
+def connect_directly() -> psycopg.Connection:
+    """The pool would report a timeout in place of the server's reason for refusing."""
+    with connection.wrap_database_errors:
+        return psycopg.connect(**connection.get_connection_params(), autocommit=True)
+
+
 def prepare() -> None:
-    # Outside the pool, which would report a timeout in place of the server's reason for refusing.
-    with psycopg.connect(**connection.get_connection_params(), autocommit=True) as guard:
+    with connect_directly() as guard:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()) or was_just_restored():
             guard.execute("SELECT pg_advisory_lock(%s)", [PREPARATION_LOCK])

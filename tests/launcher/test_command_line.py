@@ -45,9 +45,10 @@ def test_a_failed_download_gets_one_line(madaiops, tmp_path):
     assert error.startswith("madaiops: Could not download PostgreSQL and Redis")
 
 
-def test_an_unreachable_database_is_named_without_its_password(madaiops, redis_url):
+@pytest.mark.parametrize("command", ["migrate", "timer"])
+def test_an_unreachable_database_is_named_without_its_password(madaiops, redis_url, command):
     url = f"postgresql://ops:hunter2@127.0.0.1:{free_port()}/ops"
-    line = only_error(madaiops("migrate", DATABASE_URL=url, REDIS_URL=redis_url))
+    line = only_error(madaiops(command, DATABASE_URL=url, REDIS_URL=redis_url))
     assert "PostgreSQL" in line and "refused" in line and "hunter2" not in line
 
 

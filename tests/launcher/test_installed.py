@@ -1,6 +1,7 @@
 """The product installed outside the checkout, as users get it."""
 
 import os
+import pwd
 import re
 import shutil
 import subprocess
@@ -16,7 +17,6 @@ from tests.support.installation import Installation
 from tests.support.waiting import wait_until
 
 CHECKOUT = Path(__file__).parents[2]
-ORDINARY_USER = 54321
 
 
 def run(*command):
@@ -55,8 +55,9 @@ def test_an_installed_copy_trades_and_serves_its_pages(folder, source, as_root):
     (home / "orders").mkdir(parents=True)  # A folder of the user's that has a package's name.
     (home / "orders" / "__init__.py").touch()
     if os.geteuid() == 0 and not as_root:
-        os.chown(home, ORDINARY_USER, ORDINARY_USER)
-        user = {"user": ORDINARY_USER, "group": ORDINARY_USER, "extra_groups": []}
+        ordinary = pwd.getpwnam("daemon")
+        os.chown(home, ordinary.pw_uid, ordinary.pw_gid)
+        user = {"user": ordinary.pw_uid, "group": ordinary.pw_gid, "extra_groups": []}
     env = {"HOME": str(home), "MADAIOPS_CACHE_DIR": str(cache_dir())}
     command = [folder / "venv" / "bin" / "madaiops"]
 

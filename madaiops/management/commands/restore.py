@@ -11,7 +11,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from madaiops.environment import secrets_file, write_private
 from madaiops.launcher import backups
-from madaiops.launcher.database import prepare
+from madaiops.launcher.database import connect_directly, prepare
 from madaiops.launcher.servers import Servers
 from madaiops.launcher.supervisor import sole_supervisor
 from orders.models import Account
@@ -80,8 +80,8 @@ def find_key(manifest: backups.Manifest, key_file: Path) -> str:
 
 
 def connected_roles() -> list[str]:
-    with connection.cursor() as cursor:
-        cursor.execute(
+    with connect_directly() as direct:
+        cursor = direct.execute(
             "SELECT DISTINCT application_name FROM pg_stat_activity"
             " WHERE datname = current_database() AND starts_with(application_name, 'madaiops ')"
         )
