@@ -21,15 +21,18 @@ def limit_as_text(value: Any) -> str:
 def read_limit(name: str, text: str) -> Any:
     if text.strip().lower() == "none":
         return None
-    if not text.strip():
+    if not text.replace(",", "").strip():
         raise Invalid("give a value, or `none` to remove the limit", field=name)
     if name == "allowed_symbols":
         return text.replace(",", " ").split()
     if name == "max_position":
-        pairs = [each.partition("=") for each in text.split(",")]
+        pairs = [each.partition("=") for each in text.split(",") if each.strip()]
         if not all(equals for _, equals, _ in pairs):
             raise Invalid("give each symbol its quantity, as in BTC/USDT=0.5", field=name)
-        return {symbol: read_limit(symbol.strip(), size) for symbol, _, size in pairs}
+        sizes = {symbol.strip().upper(): read_limit(symbol.strip(), n) for symbol, _, n in pairs}
+        if len(sizes) < len(pairs):
+            raise Invalid("a symbol is given twice", field=name)
+        return sizes
     try:
         number = amount(text.removesuffix("%") if name.endswith("percent") else text)
     except ValueError as error:

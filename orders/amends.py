@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from orders import audit, cancels, intake
 from orders.audit import SYSTEM, Actor
-from orders.errors import Conflict, Invalid
+from orders.errors import Conflict, Invalid, OverLimit
 from orders.exposure import Exposure
 from orders.journal import Journal, open_journal
 from orders.limits import Limiter
@@ -33,34 +33,50 @@ def amend(
         if number is not None:
             terms_rules.check_size(field, number)
     with open_journal(account_id) as journal:
-        order = journal.order(order_id)
-        leg = cancels.last_leg(journal, order)
-        if earlier := Amend.objects.filter(account_id=account_id, idempotency_key=key).first():
-            same_chain = cancels.last_leg(journal, journal.order(earlier.order_id)) is leg
-            if not same_chain or (earlier.quantity, earlier.price) != (quantity, price):
-                raise Conflict("this key was already used for another amend")
-            return order
-        check_amendable(leg)
-        executed_before = _executed_by_earlier_legs(journal, leg)
-        total = quantity or executed_before + leg.quantity
-        _admit(journal, leg, total - executed_before - leg.executed_quantity, price, actor)
-        Amend.objects.create(
-            account_id=account_id,
-            idempotency_key=key,
-            order_id=leg.pk,
-            quantity=quantity,
-            price=price,
-            total=total,
-            actor=actor.name,
-            by_person=actor.is_person,
-            created_at=journal.now,
-        )
-        leg.amending = True
-        data = {"quantity": plain(total), "price": price and plain(price)}
-        journal.log(leg, Event(Kind.AMEND_ASKED, actor.source, data, actor=actor.name))
-        cancels.ask_cancel(journal, leg, actor, "To amend it.")
-        if actor.is_person:
-            audit.record(actor, "amend requested", journal.account, str(leg), **data)
+        try:
+            return _begin(journal, order_id, key, actor, quantity, price)
+        except OverLimit as error:
+            refusal = error  # Raised after the commit: the throttle may have paused the strategy.
+    raise refusal
+
+
+def _begin(
+    journal: Journal,
+    order_id: int,
+    key: str,
+    actor: Actor,
+    quantity: Decimal | None,
+    price: Decimal | None,
+) -> Order:
+    account_id = journal.account.pk
+    order = journal.order(order_id)
+    leg = cancels.last_leg(journal, order)
+    if earlier := Amend.objects.filter(account_id=account_id, idempotency_key=key).first():
+        same_chain = cancels.last_leg(journal, journal.order(earlier.order_id)) is leg
+        if not same_chain or (earlier.quantity, earlier.price) != (quantity, price):
+            raise Conflict("this key was already used for another amend")
+        return order
+    check_amendable(leg)
+    executed_before = _executed_by_earlier_legs(journal, leg)
+    total = quantity or executed_before + leg.quantity
+    _admit(journal, leg, total - executed_before - leg.executed_quantity, price, actor)
+    Amend.objects.create(
+        account_id=account_id,
+        idempotency_key=key,
+        order_id=leg.pk,
+        quantity=quantity,
+        price=price,
+        total=total,
+        actor=actor.name,
+        by_person=actor.is_person,
+        created_at=journal.now,
+    )
+    leg.amending = True
+    data = {"quantity": plain(total), "price": price and plain(price)}
+    journal.log(leg, Event(Kind.AMEND_ASKED, actor.source, data, actor=actor.name))
+    cancels.ask_cancel(journal, leg, actor, "To amend it.")
+    if actor.is_person:
+        audit.record(actor, "amend requested", journal.account, str(leg), **data)
     return order
 
 

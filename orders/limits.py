@@ -91,13 +91,19 @@ class Limiter:
             allowed = ", ".join(limits.allowed_symbols)
             self._refuse(limits, "allowed_symbols", f"{terms.symbol} is not among {allowed}")
         if most := limits.max_order_value:
-            price = terms.price or terms.stop_price
-            if price is None or (terms.side == Side.SELL and not terms.stop_price):
-                # A sell that is priced under the market trades at the market.
-                price = max(price or ZERO, self._market(limits, "max_order_value", terms.symbol))
+            price = self._dearest_price(limits, terms)
             if (value := terms.quantity * price) > most:
                 problem = f"the order is worth {plain(value)}, above {plain(most)}"
                 self._refuse(limits, "max_order_value", problem)
+
+    def _dearest_price(self, limits: Limits, terms: Terms) -> Decimal:
+        """A low limit on a sell, or a stop under the market, does not make an order small."""
+        if terms.side == Side.BUY and terms.price:
+            return terms.price
+        if terms.side == Side.SELL and terms.stop_price:
+            return max(terms.stop_price, terms.price or ZERO)
+        market = self._market(limits, "max_order_value", terms.symbol)
+        return max(market, terms.price or terms.stop_price or ZERO)
 
     def _check_price(self, limits: Limits, holder: str | None, terms: Terms) -> None:
         if terms.price is None:

@@ -40,6 +40,7 @@ class Contract:
     post_only: bool
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
+    trades_perpetuals: bool = False
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.

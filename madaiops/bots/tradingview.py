@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from madaiops.bots import reading
 from orders.audit import Actor
@@ -50,20 +50,26 @@ def _time(value: Any) -> datetime:
     return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=int(Decimal(text) * unit))
 
 
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, Decimal) else value
+
+
 Time = Annotated[datetime, PlainValidator(_time)]
 
 
 class Signal(reading.TermsInput):
     time: Time
     fired_at: Time | None = None
-    order_id: str | int = ""
+    order_id: Annotated[str, BeforeValidator(_number_as_text)] = ""
     sequence: reading.Whole = 0
 
 
 def decision_from(
     body: bytes, strategy: str, actor: Actor, contract: Contract, now: datetime
 ) -> Decision:
-    fields = _fields(reading.parse_json(body))
+    fields = _fields(reading.parse_json(_with_straight_quotes(body)))
+    if str(fields.pop("strategy", strategy)).strip().casefold() != strategy.casefold():
+        raise Invalid(f"this webhook is for {strategy}", field="strategy")
     if "type" not in fields and "price" in fields:
         raise Invalid(
             'could be a limit or just the last price: add "type": "limit", or leave it out',
@@ -72,7 +78,7 @@ def decision_from(
     defaults = {"type": "market", **({"time": fields["fired_at"]} if "fired_at" in fields else {})}
     signal = reading.validate(Signal, {**defaults, **fields})
     # Only its hash is kept, so it may hold whatever the script's author typed.
-    order_id = unicodedata.normalize("NFC", " ".join(str(signal.order_id).split()))
+    order_id = unicodedata.normalize("NFC", " ".join(signal.order_id.split()))
     return Decision(
         strategy,
         replace(signal.terms, symbol=_symbol(signal.symbol, contract)),
@@ -83,6 +89,13 @@ def decision_from(
         send_by=_send_by(signal, now),
         received_at=now,
     )
+
+
+def _with_straight_quotes(body: bytes) -> bytes:
+    """A word processor or a phone curls them all. Beside straight ones, they are just text."""
+    if b'"' in body:
+        return body
+    return body.replace("\u201c".encode(), b'"').replace("\u201d".encode(), b'"')
 
 
 def _fields(sent: dict[str, Any]) -> dict[str, Any]:
@@ -104,9 +117,9 @@ def _fields(sent: dict[str, Any]) -> dict[str, Any]:
 
 
 def _symbol(typed: str, contract: Contract) -> str:
-    """Without the chart's exchange. `.P` marks a perpetual, which a spot account must refuse."""
+    """Without the chart's exchange. `.P` marks a perpetual, which other accounts must refuse."""
     symbol = re.sub(r"^\w+:", "", typed.strip().upper())
-    return symbol.removesuffix(".P") if contract.keeps_positions else symbol
+    return symbol.removesuffix(".P") if contract.trades_perpetuals else symbol
 
 
 def _send_by(signal: Signal, now: datetime) -> datetime:

@@ -2,6 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from madaiops.limit_text import read_limit
+from orders.errors import Invalid
 from tests.support.bots import MARKET
 
 
@@ -34,6 +36,13 @@ def test_fifty_concurrent_orders_cannot_pass_a_position_limit(bot, terms):
     [
         (("--max-order-value", "490"), {}, {"price": "49001"}, "worth 490.01, above 490"),
         (("--max-order-value", "490"), {}, MARKET, "worth 500, above 490"),
+        (("--max-order-value", "490"), {}, {**MARKET, "stop_price": "100"}, "worth 500, above"),
+        (
+            ("--max-order-value", "490"),
+            {},
+            {"side": "sell", "price": "48000", "stop_price": "49500"},
+            "worth 495, above 490",
+        ),
         (("--max-position-value", "900"), {}, {}, "to 0.02, worth 1000, above 900"),
         (("--max-open-orders", "1"), {}, {}, "1 orders are open; at most 1"),
         (("--collar-percent", "1%"), {"price": "20000"}, {"price": "51000"}, "2.00% above 50000"),
@@ -120,6 +129,27 @@ def test_identical_orders_under_fresh_ids_pause_the_strategy(bot):
     assert bot.status()["paused_strategies"] == ["trend"]
     assert "over 40 identical orders" in bot.alerts("throttled")[0]["message"]
     bot.place(strategy="grid")
+
+
+def test_a_loop_of_identical_amends_really_pauses_the_strategy(bot):
+    bot.limits("--max-identical-per-10s", "2")
+    with ThreadPoolExecutor(2) as pool:
+        order, _ = pool.map(lambda _: bot.place(), range(2))
+    assert "is now paused" in bot.amend(order, price=order["price"]).json()["error"]["message"]
+    assert bot.status()["paused_strategies"] == ["trend"] and bot.alerts("throttled")
+
+
+def test_an_option_that_is_given_twice_loses_no_limit(bot):
+    bot.limits("--max-position", "BTC/USDT=0.005,", "--max-position", "ETH/USDT=2")
+    assert "above 0.005" in over(bot)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("allowed_symbols", " , "), ("max_position", "BTC/USDT=1, btc/usdt=9")]
+)
+def test_unclear_text_neither_lifts_nor_widens_a_limit(name, text):
+    with pytest.raises(Invalid, match=name):
+        read_limit(name, text)
 
 
 def test_the_defaults_let_a_grid_through(bot):

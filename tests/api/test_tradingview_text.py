@@ -39,6 +39,8 @@ def alert(**changes):
         alert(time="2027-01-04T16:30:00+0100"),
         alert(time=None, timenow="2027-01-04T15:30:00Z"),
         alert(type="MARKET", price=""),
+        alert(strategy=" TV "),
+        alert().replace(b'{"', "{\u201c".encode()).replace(b'"', "\u201d".encode()),
         b"\xef\xbb\xbf\r\n" + alert() + b"\r\n",
     ],
 )
@@ -60,6 +62,8 @@ def test_what_people_really_send_means_the_same(body):
         (alert(qty="0.4"), "quantity: is given twice"),
         (alert(stop_loss="48000"), "stop_loss: is not a known field"),
         (alert(symbol="BINANCE:BTCUSDT.P"), "'BTCUSDT.P' is unknown"),
+        (alert(strategy="other"), "strategy: this webhook is for tv"),
+        (alert(order_id=["a"]), "order_id: must be a valid string"),
         (alert(time=None), "time: is required"),
         (alert(time="2027-01-04T15:30:00"), "has no time zone"),
         (alert(time=179907660000), "RFC 3339"),
@@ -83,7 +87,14 @@ def test_anything_ambiguous_is_refused_with_its_cause(body, words):
         ("cafe\N{COMBINING ACUTE ACCENT}", "café"),
         ("👩\N{ZERO WIDTH JOINER}🔧", "👩\N{ZERO WIDTH JOINER}🔧"),
         (7, "7"),
+        (1.5, "1.5"),
     ],
 )
 def test_an_order_id_may_be_any_text(typed, tag):
     assert read(alert(order_id=typed)).tag == tag
+
+
+@pytest.mark.parametrize("venue", CONTRACTS)
+def test_a_perpetuals_signal_trades_nothing_but_a_perpetual(venue):
+    decision = decision_from(alert(symbol="X:AAPL.P"), "tv", Actor("hook"), CONTRACTS[venue], NOW)
+    assert decision.terms.symbol == ("AAPL" if venue == "binance-usdm" else "AAPL.P")

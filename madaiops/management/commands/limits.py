@@ -10,6 +10,8 @@ from orders import accounts, limit_settings
 from orders.limit_settings import MEANINGS
 from orders.limit_use import limits_in_use
 
+LISTS = {"max_position": "SYMBOL=QUANTITY,...", "allowed_symbols": "SYMBOL,..."}
+
 
 class Command(ServiceCommand):
     help = "Set, show and clear an account's pre-trade limits."
@@ -18,10 +20,10 @@ class Command(ServiceCommand):
         actions = parser.add_subparsers(required=True, metavar="ACTION")
         setting = add_action(actions, "set", change, "account")
         setting.add_argument("--strategy", default="", help="default: the account as a whole")
-        values = {"max_position": "SYMBOL=QUANTITY,...", "allowed_symbols": "SYMBOL,..."}
         for name, meaning in MEANINGS.items():
             option = f"--{name.replace('_', '-')}"
-            setting.add_argument(option, metavar=values.get(name, "N"), help=meaning)
+            metavar = LISTS.get(name, "N")
+            setting.add_argument(option, action="append", metavar=metavar, help=meaning)
         add_action(actions, "show", show, "account")
         add_action(actions, "clear", clear, "account").add_argument(
             "--strategy", help="clear only this strategy's"
@@ -30,9 +32,10 @@ class Command(ServiceCommand):
 
 def change(account: str, strategy: str, **options: Any) -> str:
     """change the limits that are named; the value `none` removes one"""
-    changes = {
-        name: read_limit(name, options[name]) for name in MEANINGS if options[name] is not None
-    }
+    typed = {name: options[name] for name in MEANINGS if options[name]}
+    if twice := [name for name, values in typed.items() if len(values) > 1 and name not in LISTS]:
+        raise CommandError(f"--{twice[0].replace('_', '-')} is given twice.")
+    changes = {name: read_limit(name, ",".join(values)) for name, values in typed.items()}
     if not changes:
         raise CommandError("Name a limit to set; --help lists them.")
     limit_settings.set_limits(accounts.find(account), strategy, changes, shell_actor(), merge=True)
