@@ -17,7 +17,7 @@ from redis import RedisError
 logger = logging.getLogger(__name__)
 
 GROUP = "changes"
-GAP_SECONDS = 0.01  # Changes that come faster than this share a poke.
+GAP_SECONDS = 0.005  # Waited first: an order on its way keeps the interpreter, and changes gather.
 PATIENCE_SECONDS = 1
 
 Change = tuple[int | None, str]  # An account's id, or None for all, and a topic.
@@ -43,12 +43,13 @@ class Publisher:
         while True:
             with self._ready:
                 self._ready.wait_for(lambda: self._waiting)
+            time.sleep(GAP_SECONDS)
+            with self._ready:
                 message = {"type": "changed", "changes": list(self._waiting)}
                 self._waiting.clear()
             try:
                 sending = get_channel_layer().group_send(GROUP, message)
                 loop.run_until_complete(asyncio.wait_for(sending, PATIENCE_SECONDS))
-                time.sleep(GAP_SECONDS)
             except Exception as error:
                 logger.warning("Could not tell the consoles of a change: %r", error)
                 time.sleep(PATIENCE_SECONDS)

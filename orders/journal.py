@@ -25,7 +25,7 @@ from orders.rules.states import State
 from orders.rules.terms import STOP_TYPES
 from orders.schedule import reschedule
 from orders.signals import Anomaly, announce, anomaly_found
-from orders.wakeups import Job, wake_after_commit
+from orders.wakeups import Job, wake
 from venues.types import Terms, plain
 
 logger = logging.getLogger(__name__)
@@ -211,7 +211,7 @@ def open_journal(account_id: int) -> Iterator[Journal]:
     with transaction.atomic():
         (account,) = rows.load(Account, "id = %s FOR NO KEY UPDATE", account_id)
         journal = Journal(account)
+        # Registered first, so that no worker waits for the log lines and pushes.
+        transaction.on_commit(lambda: [wake(job, account_id) for job in journal.jobs], robust=True)
         yield journal
         journal.flush()
-        for job in journal.jobs:
-            wake_after_commit(job, account_id)

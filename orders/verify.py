@@ -21,7 +21,10 @@ _MOVEMENTS = """
 """
 
 
-def differences(progress: Callable[[int], None] = lambda orders_done: None) -> Iterator[str]:
+def differences(
+    progress: Callable[[int], None] = lambda orders_done: None,
+    rebuilding: Callable[[str], None] = lambda position: None,
+) -> Iterator[str]:
     """Each way in which orders, positions or balances differ from their history."""
     last_id = done = 0
     while True:
@@ -35,7 +38,7 @@ def differences(progress: Callable[[int], None] = lambda orders_done: None) -> I
         progress(done)
     for account in Account.objects.all():
         with _snapshot():
-            found = list(_money_differences(account))
+            found = list(_money_differences(account, rebuilding))
         yield from found
 
 
@@ -53,7 +56,7 @@ def _snapshot() -> Iterator[None]:
 def _order_differences(orders: list[Order]) -> Iterator[str]:
     span = (orders[0].pk, orders[-1].pk)
     logs: dict[int, list[Any]] = defaultdict(list)
-    for order_id, *entry in rows.query(
+    for order_id, *entry in rows.prepared(
         "SELECT order_id, kind, source, data, venue_time, recorded_at FROM orders_logentry "
         "WHERE order_id BETWEEN %s AND %s ORDER BY order_id, id",
         *span,
@@ -88,20 +91,17 @@ def _same(stored: Any, logged: Any) -> bool:
     return bool(stored == logged or (stored == "" and logged is None))
 
 
-def _money_differences(account: Account) -> Iterator[str]:
+def _money_differences(account: Account, rebuilding: Callable[[str], None]) -> Iterator[str]:
     stored = {(each.strategy, each.symbol): each for each in account.positions.all()}
     traded = account.orders.filter(booked_quantity__gt=0).values_list("strategy", "symbol")
     for strategy, symbol in sorted({*stored, *traded.distinct()}):
-        rebuilt, row = (
-            positions.recompute(account, strategy, symbol),
-            stored.get((strategy, symbol)),
-        )
+        what = f"{account}, position of {strategy or 'no strategy'} in {symbol}"
+        rebuilding(what)
+        rebuilt = positions.recompute(account, strategy, symbol)
+        row = stored.get((strategy, symbol))
         for name in ("quantity", "entry_price", "realized"):
             if (value := getattr(row, name, 0)) != getattr(rebuilt, name):
-                yield (
-                    f"{account}, position of {strategy or 'no strategy'} in {symbol}: {name} is "
-                    f"{value}, but its fills say {getattr(rebuilt, name)}"
-                )
+                yield f"{what}: {name} is {value}, but its fills say {getattr(rebuilt, name)}"
     moved: dict[str, Decimal] = defaultdict(Decimal)
     for model in (Fill, Adjustment):
         for asset, total in rows.query(_MOVEMENTS.format(table=model._meta.db_table), account.pk):

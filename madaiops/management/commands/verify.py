@@ -11,7 +11,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> str:
         self.total, self.done, differences = Order.objects.count(), 0, 0
-        for difference in verify.differences(self.show_progress):
+        for difference in verify.differences(self.show_progress, self.show_position):
             self.show("")
             self.stdout.write(difference)
             differences += 1
@@ -24,6 +24,9 @@ class Command(BaseCommand):
         self.done = done
         finished = done >= self.total
         self.show("Rebuilding positions" if finished else f"{done:,} of {self.total:,} orders")
+
+    def show_position(self, what: str) -> None:
+        self.show(f"Rebuilding positions: {what}")
 
     def show(self, status: str) -> None:
         if self.stderr.isatty():
