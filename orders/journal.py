@@ -178,6 +178,10 @@ class Journal:
             anomaly_found.send(None, anomaly=anomaly)
             self.__dict__.pop("pauses", None)  # The receiver may have paused the account.
 
+    def wake_workers(self) -> None:
+        for job in self.jobs:
+            wake(job, self.account.pk)
+
     def _move_money(self) -> None:
         totals: dict[str, Decimal] = defaultdict(Decimal)
         for _, fill in self._fills:
@@ -212,6 +216,6 @@ def open_journal(account_id: int) -> Iterator[Journal]:
         (account,) = rows.load(Account, "id = %s FOR NO KEY UPDATE", account_id)
         journal = Journal(account)
         # Registered first, so that no worker waits for the log lines and pushes.
-        transaction.on_commit(lambda: [wake(job, account_id) for job in journal.jobs], robust=True)
+        transaction.on_commit(journal.wake_workers, robust=True)
         yield journal
         journal.flush()

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
 from django.db import Error as DatabaseError
@@ -104,16 +105,13 @@ class Hub:
             await _catch_up(page for page in self._pages if subject in page.subjects)
 
     async def _check_logins(self) -> None:
-        while True:
-            await asyncio.sleep(BEAT_SECONDS)
-            logins = await self.ask(self._logins_reader()) or {}
-            for page in list(self._pages):
-                if page.session_key in logins:
-                    await _tell(page.check_login(logins[page.session_key]))
-
-    def _logins_reader(self) -> Callable[[], dict[str, str]]:
-        keys = {page.session_key for page in self._pages}
-        return lambda: {key: current_login(key) for key in keys}
+        """Each once a beat, and spread over it, so that no push waits for them all."""
+        while keys := {page.session_key for page in self._pages}:
+            for key in keys:
+                await asyncio.sleep(BEAT_SECONDS / len(keys))
+                if (login := await self.ask(partial(current_login, key))) is not None:
+                    for page in [each for each in self._pages if each.session_key == key]:
+                        await _tell(page.check_login(login))
 
     async def _check_parts(self) -> None:
         misses: dict[str, int] = {}

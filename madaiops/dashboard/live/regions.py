@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import itertools
 import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator
@@ -70,12 +71,21 @@ class Rows(list[str]):
 class Drawing:
     frame: str
     rows: Rows = field(default_factory=Rows)
+    _number: int = field(default_factory=itertools.count().__next__, compare=False)
+    _changes: dict[int | None, str] = field(default_factory=dict, compare=False)
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {html: place for place, html in enumerate(self.rows)}
 
     def html(self, csrf_token: str, since: "Drawing | None" = None) -> str:
+        """Pages mostly have the same earlier drawing, so they share the comparison."""
+        key = since._number if since else None
+        if key not in self._changes:
+            self._changes[key] = self._rows_since(since)
+        return self.frame.replace(CSRF_MARK, csrf_token).replace(ROWS_MARK, self._changes[key])
+
+    def _rows_since(self, since: "Drawing | None") -> str:
         """Runs of rows that `since` already had are named by their place in it."""
         known = since._places if since else {}
         parts: list[str | list[int]] = []
@@ -87,11 +97,10 @@ class Drawing:
                 last[1] += 1
             else:
                 parts.append([place, place + 1])
-        rows = "".join(
+        return "".join(
             part if isinstance(part, str) else f'<tr data-keep="{part[0]} {part[1]}"></tr>'
             for part in parts
         )
-        return self.frame.replace(CSRF_MARK, csrf_token).replace(ROWS_MARK, rows)
 
 
 class Subject(NamedTuple):

@@ -11,6 +11,7 @@ from enum import IntEnum
 from typing import Any
 from urllib.parse import urlsplit
 
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.core.signing import BadSignature
@@ -44,6 +45,10 @@ def is_our_own_page(origin: str, host: str) -> bool:
 
 class PageSocket(AsyncWebsocketConsumer):
     channel_layer_alias = None  # The hub listens for all, so a page connects without Redis too.
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels would first visit a thread to tidy connections. The hub returns its own."""
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         headers = {name.decode(): value.decode("latin1") for name, value in self.scope["headers"]}
