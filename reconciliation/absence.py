@@ -9,13 +9,13 @@ from reconciliation import books
 from reconciliation.alert_kinds import AlertKind
 from reconciliation.memory import Memory, Snapshot
 from reconciliation.models import Finding, Watch
-from reconciliation.reading import Reader
+from reconciliation.reading import CLOCK_MARGIN, Reader
 from reconciliation.rules.resend import provable_from
 from reconciliation.symbols import HISTORY_OVERLAP
 from venues.interface import REQUEST_LIFETIME, Venue
 from venues.types import ZERO, Holdings, Report, Side
 
-CLOCK_MARGIN = timedelta(seconds=2)
+SIGNING_MARGIN = timedelta(seconds=2)
 MOST_OF_IT = Decimal("0.99")
 
 
@@ -80,7 +80,7 @@ def look_alikes(account: Account, venue: Venue, order: Order) -> list[Report]:
 
 def _sent_at(order: Order) -> datetime:
     signed_at = order.deadline - REQUEST_LIFETIME if order.deadline else order.created_at
-    return signed_at - CLOCK_MARGIN
+    return signed_at - SIGNING_MARGIN
 
 
 def _seems_to_lock_funds(

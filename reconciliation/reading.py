@@ -29,7 +29,7 @@ SLICE = 200
 MOST_LOOK_UPS = 25
 LOOK_UPS_WORTH_A_LIST = 5
 LONGEST_LIST = timedelta(hours=23)
-CLOCK_MARGIN = timedelta(seconds=60)
+CLOCK_MARGIN = timedelta(seconds=60)  # Either clock may have jumped since they were compared.
 _KNOWN = "account_id = %s AND venue_order_id = ANY(%s) AND venue_order_id <> ''"
 _ORDERS = f"""
     SELECT symbol, venue_order_id, state, executed_quantity, reason, in_doubt
@@ -76,7 +76,7 @@ class Reader:
         self.take_fills(fills)
 
     def fills(self, symbol: str, since: datetime) -> None:
-        self.take_fills(self.venue.fills(symbol, since, self.venue.now() + timedelta(seconds=1)))
+        self.take_fills(self.venue.fills(symbol, since, self.venue.now() + CLOCK_MARGIN))
 
     def take_reports(self, reports: Sequence[Report], *, everything: bool = False) -> None:
         for part in _slices(reports):
@@ -114,7 +114,7 @@ class Reader:
         since = min(created_at for *_, created_at in gone) + self.venue.clock_offset - CLOCK_MARGIN
         found = []
         if len(gone) > LOOK_UPS_WORTH_A_LIST and self.venue.now() - since < LONGEST_LIST:
-            listed = self.venue.orders(symbol, since, self.venue.now())
+            listed = self.venue.orders(symbol, since, self.venue.now() + CLOCK_MARGIN)
             found = [report for report in listed if waiting.pop(report.venue_order_id, None)]
         try:
             for venue_id in list(waiting)[:MOST_LOOK_UPS]:

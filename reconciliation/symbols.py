@@ -9,7 +9,7 @@ from django.utils import timezone
 from orders import rows
 from orders.models import Instrument
 from reconciliation.models import Cursor
-from reconciliation.reading import LONGEST_LIST, Reader
+from reconciliation.reading import CLOCK_MARGIN, LONGEST_LIST, Reader
 from reconciliation.rules.balances import SETTLING
 from venues.interface import Throttled, VenueError
 
@@ -121,7 +121,7 @@ class Symbols:
         began_at, now = timezone.now(), self.reader.venue.now()
         while True:
             since = self.cursors[name].history_until - HISTORY_OVERLAP
-            until = min(since + LONGEST_LIST, now + timedelta(seconds=1))
+            until = min(since + LONGEST_LIST, now + CLOCK_MARGIN)
             strays = len(self.reader.unplaced_fills)
             self.reader.history(name, since, until)
             if len(self.reader.unplaced_fills) > strays and until < now:

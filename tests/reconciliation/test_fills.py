@@ -154,3 +154,13 @@ def test_catching_up_after_days_offline_reads_every_page(world):
 
     assert order.fills.count() == 1104
     assert world.balances() == world.venue_balances() and world.is_calm
+
+
+def test_a_jump_of_the_venues_clock_hides_no_fill(make_world):
+    world = make_world("alpaca")  # Its requests carry no time, so no refusal tells of the jump.
+    order = world.working("buy", "5", "190", symbol="AAPL")
+    world.venue.fault("mute")
+    world.control.set_clock_skew(40)
+    world.venue.fill(order.client_order_id)
+    world.run_until(lambda: order.booked_quantity == 5, seconds=8)
+    assert not world.breaks
