@@ -119,6 +119,8 @@ class Check:
             comparison.again()
         if not (ripe_at and is_ripe and oldest in comparison.snapshots):
             return
+        if comparison.skip_to_a_repeated_gap():
+            return
         suspects = symbols.touching(comparison.gaps[0])
         symbols.histories(symbols.unread_since(ripe_at, suspects))
         # Many symbols share a quote asset, and the alarm cannot wait for all of their turns.

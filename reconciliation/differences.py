@@ -72,6 +72,12 @@ class Comparison:
         certain = self.gaps[0] in self.gaps[1:]
         return oldest.taken_at + (wait if certain else SETTLING)
 
+    def skip_to_a_repeated_gap(self) -> bool:
+        """A snapshot that fell between fills shows that money is missing, but not how much."""
+        first = next((n for n, gap in enumerate(self.gaps) if gap in self.gaps[n + 1 :]), 0)
+        del self.snapshots[:first], self.gaps[:first]
+        return first > 0
+
     def adopt(self, journal: Journal, caveat: str) -> Finding.Kind | None:
         """Make the oldest difference part of our books, if it is still there under the lock."""
         oldest = self.snapshots[0]
