@@ -32,7 +32,7 @@ def run():
         yield Figure("fills", bench.count("orders_fill"), "")
         yield Figure("faults", faults.total(), "")
         yield Figure("pauses", bench.count("orders_pause"), "", at_most=0)
-        yield allowance.figure()
+        yield from allowance.figures()
 
 
 def _trade(bot):

@@ -42,7 +42,7 @@ def run():
         for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
             slowest = max(_until_paused(bench, bot, act) for _ in range(SLOW_ROUNDS))
             yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=5)
-        yield allowance.figure()
+        yield from allowance.figures()
 
     with running(("--still",)) as bench, Allowance(bench.simulator) as allowance:
         symbols = [f"COIN{number}/USDT" for number in range(MANY_SYMBOLS - 1)]
@@ -51,7 +51,7 @@ def run():
         bot = _muted_bot(bench, symbols=",".join(["BTC/USDT", *symbols]))
         silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
         yield Figure(f"fill on a silent socket, {MANY_SYMBOLS} symbols, mean", mean(silent), "s")
-        yield allowance.figure()
+        yield from allowance.figures()
 
 
 def _muted_bot(bench, **options):
