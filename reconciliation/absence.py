@@ -17,6 +17,7 @@ from venues.types import ZERO, Holdings, Report, Side
 
 SIGNING_MARGIN = timedelta(seconds=2)
 MOST_OF_IT = Decimal("0.99")
+BALANCES_DIFFER = "But the balances have changed in a way that nothing explains."
 
 
 def obstacle(account: Account, venue: Venue, order: Order) -> str:
@@ -24,6 +25,14 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
 
     Whatever the venue's lists show is booked on the way, so the order may be found here too.
     """
+    memory = Memory.model_validate(Watch.objects.get(account=account).memory)
+    since = provable_from(account.contract, order.progress)
+    matched = bool(since and memory.matched_until and memory.matched_until > since)
+    differed = order.log.filter(
+        recorded_at__gte=order.attempted_at, data__reason__endswith=BALANCES_DIFFER
+    )
+    if not matched and differed.exists():
+        return BALANCES_DIFFER  # Reading every list again would spend the budget of the passes.
     reader = Reader(account, venue)
     holdings, snapshot = books.take_snapshot(venue)
     reader.open_orders([order.symbol])
@@ -39,12 +48,8 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
     adopted_difference = account.findings.filter(
         kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, found_at__gte=order.attempted_at
     )
-    # On a busy account a fresh snapshot is often a fill ahead, but passes match theirs in the end.
-    memory = Memory.model_validate(Watch.objects.get(account=account).memory)
-    since = provable_from(account.contract, order.progress)
-    matched = bool(since and memory.matched_until and memory.matched_until > since)
-    if adopted_difference.exists() or not (matched or _agrees(account, snapshot)):
-        return "But the balances have changed in a way that nothing explains."
+    if adopted_difference.exists() or _differs(account, snapshot, memory, matched):
+        return BALANCES_DIFFER
     if _seems_to_lock_funds(account, order, holdings, memory):
         return "But funds are locked as if it were open."
     return ""
@@ -65,8 +70,12 @@ def ended_unfilled(account: Account, venue: Venue, order: Order) -> bool:
     return holding not in books.to_compare_with(account, [snapshot]).difference(snapshot)
 
 
-def _agrees(account: Account, snapshot: Snapshot) -> bool:
-    return not books.to_compare_with(account, [snapshot]).difference(snapshot)
+def _differs(account: Account, snapshot: Snapshot, memory: Memory, matched: bool) -> bool:
+    """On a busy account a fresh snapshot is often a fill ahead, so a pass's match may stand in for
+    it. That does not go for a difference which has stood still since a later pass."""
+    ours = books.to_compare_with(account, [snapshot])
+    gaps = ours.difference(snapshot)
+    return bool(gaps) and (not matched or gaps in map(ours.difference, memory.unexplained))
 
 
 def look_alikes(account: Account, venue: Venue, order: Order) -> list[Report]:

@@ -28,6 +28,7 @@ BATCH = 16
 CLAIM = timedelta(seconds=5)  # If this worker dies, another asks after this long.
 SOONEST = timedelta(milliseconds=100)
 LATEST = timedelta(seconds=60)
+PROVING = timedelta(seconds=15)  # From when absence can be proven until the doubt is a break.
 
 
 def ask(account_id: int) -> None:
@@ -205,7 +206,7 @@ class Asker:
             provable = resend.provable_from(self.contract, order.progress)
             if provable and not after_failure:
                 ahead = provable - self._time(journal)
-                if ahead > -SETTLING:  # Do not sleep through the moment when it can be settled.
+                if ahead > -PROVING:  # Do not sleep through the moment when it can be settled.
                     wait = min(
                         wait, max(ahead, timedelta()) + SOONEST if ahead > -SOONEST else SHORT_WAIT
                     )

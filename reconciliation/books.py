@@ -62,7 +62,7 @@ class Books:
             snapshot.venue_time,
             self.totals,
             self.recent,
-            self.account.contract.rounding,
+            self.account.contract.rounding_of,
         )
 
 

@@ -92,7 +92,8 @@ class Check:
         if spare != memory.spare_locks or not memory.spare_locks_since:
             memory.spare_locks, memory.spare_locks_since = spare, self.now
         elif odd and self.now - memory.spare_locks_since > SETTLING and not self._awaits_answers():
-            memory.usual_spare_locks = spare
+            # A shortfall never becomes usual: then the balances cannot vouch for our open orders.
+            memory.usual_spare_locks = {key: held for key, held in spare.items() if held > 0}
         return None
 
     def _awaits_answers(self) -> bool:

@@ -115,9 +115,9 @@ class Comparison:
 
     def drift(self) -> dict[str, Decimal]:
         """The venue's rounding, once it is near to adding up to a difference."""
-        rounding = self.account.contract.rounding
+        rounding = self.account.contract.rounding_of
         gaps = balances.subtract(self.matched.totals, self.books.totals) if self.matched else {}
-        sizes = [abs(gap) / rounding[key] if rounding.get(key) else 2 for key, gap in gaps.items()]
+        sizes = [abs(gap) / rounding(key) if rounding(key) else 2 for key, gap in gaps.items()]
         return gaps if sizes and Decimal("0.5") <= max(sizes) <= 1 else {}
 
 

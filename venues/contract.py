@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from venues.types import OrderType, TimeInForce
+from venues.types import ZERO, OrderType, TimeInForce
 
 
 class DuplicateRule(StrEnum):
@@ -40,10 +40,14 @@ class Contract:
     post_only: bool
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
+    other_rounding: Decimal = ZERO  # And in each asset that is not named there.
     trades_perpetuals: bool = False
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.
+
+    def rounding_of(self, asset: str) -> Decimal:
+        return self.rounding.get(asset, self.other_rounding)
 
     @property
     def seconds_per_request(self) -> float:

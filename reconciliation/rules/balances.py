@@ -1,6 +1,6 @@
 """Comparing our books with a snapshot of the venue's, on an account that never stands still."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -40,7 +40,11 @@ def subtract(left: Amounts, right: Amounts) -> dict[str, Decimal]:
 
 
 def difference(
-    theirs: Amounts, taken_at: datetime, ours: Amounts, recent: Sequence[Move], rounding: Amounts
+    theirs: Amounts,
+    taken_at: datetime,
+    ours: Amounts,
+    recent: Sequence[Move],
+    rounding_of: Callable[[str], Decimal],
 ) -> dict[str, Decimal]:
     """Theirs minus ours, at the point among the `recent` moves (newest first) that fits best.
 
@@ -51,7 +55,7 @@ def difference(
     best: dict[str, Decimal] = {}
     best_fit, undone_at = None, None
     for move in (*recent, None):
-        off = {key: gap for key, gap in gaps.items() if abs(gap) > rounding.get(key, ZERO)}
+        off = {key: gap for key, gap in gaps.items() if abs(gap) > rounding_of(key)}
         if not off:
             return off
         too_late = move.time - taken_at if move else timedelta()

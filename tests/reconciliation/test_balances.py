@@ -1,8 +1,12 @@
+from dataclasses import replace
 from decimal import Decimal
+from unittest.mock import Mock
 
 import pytest
 
 from reconciliation.models import Pass
+from venues.binance import spot_parsing
+from venues.interface import VenueError
 
 
 def test_what_is_there_at_first_is_the_opening_state(make_world):
@@ -128,3 +132,79 @@ def test_a_deposit_is_no_break_while_its_record_waits_behind_a_rate_limit(world)
     world.venue.deposit("USDT", "280")
     world.run_until(lambda: world.findings("explained"))
     assert not world.breaks
+
+
+def test_the_venues_rounding_of_each_fill_never_adds_up_to_a_break(world):
+    for _ in range(12):
+        world.filled("buy", "0.01")
+        world.venue.withdraw("USDT", "0.00000025", record=False)
+        world.run(2)
+    world.run(15)
+    assert world.is_calm
+
+    world.venue.withdraw("BTC", "0.00001", record=False)
+    assert world.run_until(lambda: world.status.paused) < 5
+
+
+@pytest.fixture
+def unlocked(world, monkeypatch):
+    """A resting order for which the venue has long shown no locked funds."""
+    holdings = spot_parsing.holdings
+    monkeypatch.setattr(spot_parsing, "holdings", lambda reply: replace(holdings(reply), locked={}))
+    world.venue.fault("mute")
+    order = world.working("buy", "1", "49000")
+    world.run(15)
+    return order
+
+
+def test_the_end_of_an_order_that_locks_nothing_is_noticed_at_once(world, unlocked):
+    world.venue.cancel(unlocked.client_order_id)
+
+    assert world.run_until(lambda: unlocked.state == "CANCELED") < 3
+
+
+def test_an_order_that_locked_nothing_does_not_hold_up_a_later_resend(world, unlocked):
+    world.cancel(unlocked)
+    world.run(1)
+    world.venue.fault("lose_request")
+
+    order = world.place("buy", "0.5", "49000")
+
+    assert world.run_until(lambda: order.state == "WORKING") < 17
+    assert (len(world.venue_orders), world.breaks) == (2, [])
+
+
+def test_an_old_match_of_the_balances_is_no_ground_for_a_resend(world, monkeypatch):
+    world.venue.fault("mute")
+    world.venue.lag(19, on="holdings")
+    for read in ("look_up", "orders", "fills"):
+        world.venue.lag(40, on=read)
+    world.venue.fault("lose_reply")
+    order = world.place("buy", "0.1")
+    with monkeypatch.context() as patch:
+        patch.setattr(world.adapter, "look_up", Mock(side_effect=VenueError("No answer")))
+        world.run(24)
+
+    world.run_until(lambda: order.state == "FILLED")
+
+    assert (order.entries("absent"), len(world.venue_orders)) == ([], 1)
+
+
+def test_lost_requests_on_a_busy_account_with_lagging_lists_pause_nothing(make_world):
+    world = make_world(before=lambda world: world.control.set_rate_limits(lifted=False))
+    world.venue.fault("mute")
+    world.venue.lag(2.5, on=["look_up", "open_orders", "orders", "fills"])
+    resting = world.working("buy", "1", "49000")
+    lost = []
+
+    for step in range(80):
+        if step < 8:
+            world.venue.fault("cut_before")
+            lost.append(world.place("buy", "0.01"))
+        world.venue.fill(resting.client_order_id, "0.01")
+        world.run(0.4)
+
+    assert world.breaks == []
+    assert [order.state for order in lost] == ["FILLED"] * 8
+    assert len(world.venue_orders) == 9
+    assert not [e for order in lost for e in order.entries("looked_up") if "budget" in str(e.data)]

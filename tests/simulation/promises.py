@@ -172,7 +172,7 @@ class Promises:
         except Throttled as error:
             return str(error)
         for asset, total in theirs.items():
-            if abs(ours.pop(asset, 0) - total) > self.contract.rounding.get(asset, 0):
+            if abs(ours.pop(asset, 0) - total) > self.contract.rounding_of(asset):
                 return f"Our balance of {asset} is not the venue's {total}"
         return f"We hold {dict(ours)}, but the venue does not" if ours else ""
 

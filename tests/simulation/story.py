@@ -295,7 +295,7 @@ class Story:
             gap = Decimal(found.ours[self._cash()]) - Decimal(found.theirs[self._cash()])
             assert gap > 0, f"A false alarm: {found.summary}"
             missing += gap
-        slack = self.contract.rounding.get(self._cash(), 0) * len(self.planted_money)
+        slack = self.contract.rounding_of(self._cash()) * len(self.planted_money)
         assert abs(missing - sum(self.planted_money)) <= slack, (
             f"{missing} found missing, not {self.planted_money}"
         )

@@ -1,6 +1,7 @@
 """What Binance's venues promise."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 from venues.contract import Contract, DuplicateRule, RateLimit
 from venues.types import OrderType, TimeInForce
@@ -29,6 +30,8 @@ SPOT = Contract(
         RateLimit("orders", 160_000, 86_400, per_account=True),
         RateLimit("requests", 300_000, 300),
     ),
+    # Balances have eight decimals, and a price times a quantity can have more.
+    other_rounding=Decimal("0.000002"),
 )
 
 USDM = replace(

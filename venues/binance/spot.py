@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -122,11 +123,8 @@ class BinanceSpot(Binance):
     def prices(self) -> dict[str, Decimal]:
         names = list(self._rules_by_venue_symbol)
         if 1 < len(names) <= MAX_SYMBOLS_PER_REQUEST:
-            try:
+            with suppress(Refused):  # One bad symbol fails the whole request.
                 return self._read(PRICES, _naming(names), self._prices_in)
-            except Refused as error:
-                if error.status != 400:
-                    raise
         prices: dict[str, Decimal] = {}
         for each in names:
             try:

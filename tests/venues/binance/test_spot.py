@@ -85,6 +85,8 @@ def test_a_host_without_the_optional_parts_still_serves(desk):
         desk.control.fault("*", "reply", on=operation, status=400, body=unread)
     assert len(venue.listing(["BTC/USDT", "ETH/USDT"]).rules) == 2
     assert len(venue.prices()) == 2
+    desk.control.fault("*", "reply", on="prices", status=500)
+    assert len(venue.prices()) == 2
     desk.fault("reply", on=["activities", "other"], times="always", status=404)
     assert venue.activities(desk.opened_at) == []
     assert "Could not check" in venue.check_account()[0]
