@@ -4,6 +4,7 @@
 
   const main = document.querySelector("main");
   let pointed = null; // The table row under the mouse.
+  let selected = null; // Where the selection starts. Asking for it mid-swap would force a layout.
   let shift = 0; // How far the page was moved to keep that row in its place.
 
   // The browser owns these: an opened <details>, and an age that is counting.
@@ -54,11 +55,7 @@
   }
 
   // Moving a node loses its focus and selection, so the others move around it.
-  function inUse(node) {
-    const selection = getSelection();
-    const selected = !selection.isCollapsed && node.contains(selection.anchorNode);
-    return selected || node.contains(document.activeElement);
-  }
+  const inUse = (node) => node.contains(selected) || node.contains(document.activeElement);
 
   function arrange(parent) {
     const wanted = new Set(parent.sent);
@@ -121,7 +118,11 @@
   });
   document.documentElement.addEventListener("pointerleave", () => point(null));
   document.addEventListener("focusin", settle);
-  document.addEventListener("selectionchange", settle);
+  document.addEventListener("selectionchange", () => {
+    const selection = getSelection();
+    selected = selection.isCollapsed ? null : selection.anchorNode;
+    settle();
+  });
 
   htmx.defineExtension("morph", {
     isInlineSwap: () => false,
