@@ -8,7 +8,7 @@ from base64 import b32decode
 from datetime import UTC, datetime
 
 import urllib3
-from django_otp.oath import totp as code_for
+from django_otp.oath import TOTP, hotp
 from playwright.sync_api import expect
 
 from tests.support.bots import MARKET
@@ -68,7 +68,8 @@ def test_a_new_user_enrols_is_locked_out_and_is_let_in_again(console, browser, i
     key = b32decode(page.inner_text("#authenticator code"))
     page.get_by_alt_text("QR code").evaluate("image => image.decode()")
     assert_usable(page)
-    fill(page, code=f"{code_for(key):06}")
+    enrolled_with = TOTP(key).t()
+    fill(page, code=f"{hotp(key, enrolled_with):06}")
     press(page, "Finish enrolling")
     expect(page.get_by_text("also asks for a code")).to_be_visible()
     page.locator(".me summary").click()
@@ -91,8 +92,10 @@ def test_a_new_user_enrols_is_locked_out_and_is_let_in_again(console, browser, i
     fill(page, username=name, password=PASSWORD)
     assert_usable(page)
     press(page, "Sign in")
-    fill(page, code=f"{code_for(key, drift=1):06}")
+    page.wait_for_url("/login/code/")
     assert_usable(page)
+    # Each code works once, so the next one is taken only if the first is still current.
+    fill(page, code=f"{hotp(key, max(TOTP(key).t(), enrolled_with + 1)):06}")
     press(page, "Sign in")
     page.wait_for_url("/")
     assert page.faults == []
