@@ -19,7 +19,7 @@ LIVE_HTML = """() => [...document.querySelectorAll("[data-live]")].map((region) 
         ...[...node.attributes].map(({ name, value }) => `${name}=${value}`).sort(),
         ...[...node.childNodes].map(spell),
     ];
-    return [...copy.childNodes].map(spell);
+    return JSON.stringify([...copy.childNodes].map(spell));
 })"""
 
 
