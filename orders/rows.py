@@ -16,6 +16,8 @@ from psycopg.types.datetime import TimestamptzLoader
 
 M = TypeVar("M", bound=models.Model)
 
+MOST_ROWS_HELD = 100  # A cursor that is kept holds on to its last result.
+
 
 def query(sql: str, *params: Any) -> list[tuple[Any, ...]]:
     """Planned for these very values."""
@@ -29,16 +31,20 @@ def prepared(sql: str, *params: Any) -> list[tuple[Any, ...]]:
     out its condition."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     database.ensure_connection()
+    # psycopg keeps a cursor's converters for as long as it is given the very same text.
+    cursors = vars(database.connection).setdefault("cursors_by_sql", {})
     with database.wrap_database_errors:
-        return _run(database._prepare_cursor(_preparing_cursor(database.connection)), sql, params)
+        sql, cursor = cursors.pop(sql, None) or (sql, _new_cursor(database.connection))
+        found = _run(database._prepare_cursor(cursor), sql, params)
+    if len(found) <= MOST_ROWS_HELD:
+        cursors[sql] = sql, cursor
+    return found
 
 
-def _preparing_cursor(raw: Any) -> psycopg.Cursor[Any]:
-    """One for the connection's life. Django's own reads times in Python, ten times slower."""
-    if not hasattr(raw, "preparing_cursor"):
-        raw.preparing_cursor = psycopg.Cursor(raw)
-        raw.preparing_cursor.adapters.register_loader("timestamptz", TimestamptzLoader)
-    return raw.preparing_cursor
+def _new_cursor(raw: psycopg.Connection[Any]) -> psycopg.Cursor[Any]:
+    cursor = psycopg.Cursor(raw)
+    cursor.adapters.register_loader("timestamptz", TimestamptzLoader)  # Django's is in Python.
+    return cursor
 
 
 def _run(cursor: Any, sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:

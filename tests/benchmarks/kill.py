@@ -7,7 +7,8 @@ from tests.benchmarks.bench import running
 from tests.benchmarks.figures import Figure, percentile
 from tests.benchmarks.load import SMALL, flood, place_with_ccxt
 
-OPEN, QUEUED, ROUNDS = 500, 500, 3
+OPEN, QUEUED = 500, 500
+ROUNDS_BY_DELAY = {0: 3, 0.005: 1}  # In seconds, added to each of the venue's answers.
 KILL = """
 from orders import accounts, audit, cancels
 cancels.kill(accounts.find({name!r}), audit.SYSTEM)
@@ -16,27 +17,33 @@ cancels.kill(accounts.find({name!r}), audit.SYSTEM)
 
 def run():
     with running() as bench:
-        rounds = [(_ours(bench), _plain(bench)) for _ in range(ROUNDS)]
-        ours, plain = (1000 * percentile(each, 50) for each in zip(*rounds, strict=True))
-        yield Figure(f"{OPEN} open and {QUEUED} unsent, all ended", ours, "ms", plain, at_most=1)
+        for delay, rounds in ROUNDS_BY_DELAY.items():
+            times = [(_ours(bench, delay), _plain(bench, delay)) for _ in range(rounds)]
+            ours, plain = (1000 * percentile(each, 50) for each in zip(*times, strict=True))
+            what = f"all ended, the venue {1000 * delay:.0f} ms away"
+            yield Figure(what, ours, "ms", plain, at_most=1)
 
 
-def _plain(bench):
+def _plain(bench, delay):
+    bench.simulator.control.set_latency(0)
     exchange = bench.plain_ccxt()
     ids = [place_with_ccxt(exchange)["id"] for _ in range(OPEN)]
+    bench.simulator.control.set_latency(delay)
     began = time.perf_counter()
     for each in ids:
         exchange.cancel_order(each, "BTC/USDT")
     return time.perf_counter() - began
 
 
-def _ours(bench):
+def _ours(bench, delay):
+    bench.simulator.control.set_latency(0)
     bot = bench.bot()
     asyncio.run(flood(bot, OPEN, **SMALL))
     bench.wait_until_sent()
     # The queue fills while the worker stands still. It goes on at the moment of the kill.
     bench.installation.freeze("worker-submit")
     asyncio.run(flood(bot, QUEUED, **SMALL))
+    bench.simulator.control.set_latency(delay)
     began = time.perf_counter()
     bench.installation.thaw("worker-submit")
     bench.shell.python(KILL.format(name=bot.account))
