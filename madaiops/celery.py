@@ -23,6 +23,7 @@ app.add_defaults(
             "socket_timeout": 2,
             "socket_keepalive": True,
         },
+        "task_protocol": 1,  # A third of the fields to write and read.
         "task_publish_retry": False,
         "task_ignore_result": True,
         "task_default_queue": "submit",

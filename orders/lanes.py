@@ -2,7 +2,8 @@
 
 The Celery task that finds an account idle runs its lane until nothing is due or in flight; later
 tasks only nudge it. So a slow venue ties up one worker thread, however many orders wait on it, and
-answers that arrive together are committed together.
+answers that arrive together are committed together. A lane then stays a moment longer and takes
+wake-ups itself, which spares a busy account's orders the way through Celery's queue.
 """
 
 import logging
@@ -11,12 +12,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 
+from celery.worker import state as worker
 from django.db import InterfaceError, InternalError, OperationalError, connection
 
-from orders import rows, sending
+from orders import rows, sending, wakeups
 from orders.connections import venue_for
 from orders.models import Account
 from orders.sending import Request
+from orders.wakeups import Job
 from venues.interface import Venue
 from venues.types import Outcome
 
@@ -24,8 +27,12 @@ logger = logging.getLogger(__name__)
 
 # Cancels have their own allowance, so that hanging orders never hold one up.
 PLACES_IN_FLIGHT = CANCELS_IN_FLIGHT = sending.BATCH
+GATHER_SECONDS = 0.02
 RECORD_TRIES = 240
 RETRY_SECONDS = 0.25
+STAY_SECONDS = 0.5
+
+_room_to_stay = threading.BoundedSemaphore(16)  # The worker's other threads are kept for work.
 
 
 class Lane:
@@ -34,6 +41,7 @@ class Lane:
         self._senders = ThreadPoolExecutor(PLACES_IN_FLIGHT + CANCELS_IN_FLIGHT)
         self._inbox: SimpleQueue[tuple[Request, Outcome] | None] = SimpleQueue()
         self._running = threading.Lock()
+        self._listening = threading.Lock()
         self._places = self._cancels = 0
         self._waiting = False  # The last claim left orders that an answer may free.
 
@@ -47,7 +55,7 @@ class Lane:
                 self._running.release()
 
     def _run(self) -> None:
-        while self._places or self._cancels or not self._inbox.empty():
+        while self._places or self._cancels or not self._inbox.empty() or self._stay():
             connection.close()  # Back to the pool while we wait.
             news = self._collect()
             answers = [each for each in news if each]
@@ -63,11 +71,44 @@ class Lane:
                     # Answers to what is in flight must still be recorded. The timer wakes us again.
                     logger.exception("Could not claim orders of account %s", self.account_id)
 
+    def _stay(self) -> bool:
+        """Says whether a nudge came."""
+        connection.close()
+        if not self._is_wanted() or not _room_to_stay.acquire(blocking=False):
+            return False
+        try:
+            if self._listening.acquire(blocking=False):
+                threading.Thread(target=self._listen, daemon=True).start()
+            self._inbox.put(self._inbox.get(timeout=STAY_SECONDS))
+        except Empty:
+            return False
+        finally:
+            _room_to_stay.release()
+        return True
+
+    def _is_wanted(self) -> bool:
+        return self._running.locked() and worker.should_stop is None
+
+    def _listen(self) -> None:
+        try:
+            for _ in wakeups.intercept(Job.SUBMIT, self.account_id, self._is_wanted):
+                self._inbox.put(None)
+        finally:
+            self._listening.release()
+        if not self._inbox.empty():  # It came as the lane was ending.
+            wakeups.wake(Job.SUBMIT, self.account_id)
+
     def _collect(self) -> list[tuple[Request, Outcome] | None]:
+        """While orders are queued, an answer waits a moment for the others in flight: one commit
+        costs as much as twenty answers do."""
         news = [self._inbox.get()]
+        awaited = self._places + self._cancels - 1 if news[0] and self._waiting else 0
+        until = time.monotonic() + GATHER_SECONDS
         try:
             while True:
-                news.append(self._inbox.get_nowait())
+                patience = max(until - time.monotonic(), 0) if awaited > 0 else 0
+                news.append(self._inbox.get(timeout=patience))
+                awaited -= news[-1] is not None
         except Empty:
             return news
 

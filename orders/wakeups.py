@@ -1,6 +1,8 @@
 """Waking Celery workers. The work itself is in PostgreSQL, so a lost wake-up only delays it."""
 
 import logging
+import time
+from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import cache
 
@@ -14,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 # While one wake-up is queued, more are pointless. If it is lost, the timer's next one goes through.
 QUEUED_MARK_MS = 1000
+RENEW_SECONDS = 0.25
 
 
 class Job(Enum):
@@ -36,10 +39,33 @@ def _mark(job: Job, account_id: int) -> str:
 def wake(job: Job, account_id: int) -> None:
     task, queue = job.value
     try:
+        redis().publish(_mark(job, account_id), "")  # For a task that intercepts them.
         if redis().set(_mark(job, account_id), 1, nx=True, px=QUEUED_MARK_MS):
-            current_app.send_task(task, (account_id,), queue=queue)
+            current_app.send_task(task, (account_id,), queue=queue, ignore_result=True)
     except (RedisError, OperationalError) as error:
         logger.warning("Could not wake a worker, the timer will try again: %s", error)
+
+
+def intercept(job: Job, account_id: int, is_wanted: Callable[[], bool]) -> Iterator[None]:
+    """Yields at each wake-up, which then queues no task. That rests on renewing the mark, so a
+    process that dies or freezes keeps wake-ups from the others no longer than a lost one does."""
+    mark, renew_at = _mark(job, account_id), 0.0
+    try:
+        with redis().pubsub() as channel:
+            channel.subscribe(mark)
+            if not channel.get_message(timeout=1):  # The confirmation.
+                return
+            while is_wanted():
+                if time.monotonic() >= renew_at:
+                    redis().set(mark, 1, px=QUEUED_MARK_MS)
+                    renew_at = time.monotonic() + RENEW_SECONDS
+                if channel.get_message(timeout=RENEW_SECONDS):
+                    yield
+            woke(job, account_id)
+            if channel.get_message(timeout=0.01):  # Sent while the mark still stood.
+                yield
+    except RedisError as error:
+        logger.warning("Could not listen for wake-ups, the timer will send them: %s", error)
 
 
 def get_ready() -> None:

@@ -37,6 +37,8 @@ FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5
 STEADY_SECONDS = 10  # A connection that lasted this long starts the backoff afresh.
 SLICE = 500
+# After this many events at once, let the next ones gather, and leave the account's lock to sending.
+BURST, BURST_REST_SECONDS = 8, 0.025
 
 _RENEW = """
     UPDATE reconciliation_watch SET stream_lease_until = %s,
@@ -172,6 +174,8 @@ class Holder:
             if reports := stream.receive(max(renew_at - time.monotonic(), 0.001)):
                 self.event_at = timezone.now()
                 apply(self.account_id, reports)
+                if len(reports) >= BURST:
+                    stop.wait(BURST_REST_SECONDS)
             if time.monotonic() >= renew_at:
                 if not self.renew(account):
                     return

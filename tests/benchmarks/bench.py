@@ -81,7 +81,7 @@ class Bench:
         with self.installation.connect() as connection:
             while not connection.execute(f"SELECT ({question}) AS yes").fetchone()["yes"]:
                 assert time.monotonic() < deadline, f"Waited {seconds} s for {question}"
-                time.sleep(0.01)
+                time.sleep(0.025)
         return time.perf_counter()
 
     def wait_until_sent(self):
