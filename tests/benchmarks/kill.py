@@ -18,10 +18,12 @@ cancels.kill(accounts.find({name!r}), audit.SYSTEM)
 def run():
     with running() as bench:
         for delay, rounds in ROUNDS_BY_DELAY.items():
-            times = [(_ours(bench, delay), _plain(bench, delay)) for _ in range(rounds)]
-            ours, plain = (1000 * percentile(each, 50) for each in zip(*times, strict=True))
+            results = [(*_ours(bench, delay), _plain(bench, delay)) for _ in range(rounds)]
+            ours, cpu, _ = percentile(results, 50)
+            plain = percentile([plain for *_, plain in results], 50)
             what = f"all ended, the venue {1000 * delay:.0f} ms away"
-            yield Figure(what, ours, "ms", plain, at_most=1)
+            yield Figure(what, 1000 * ours, "ms", 1000 * plain, at_most=1)
+            yield cpu
 
 
 def _plain(bench, delay):
@@ -44,13 +46,14 @@ def _ours(bench, delay):
     bench.installation.freeze("worker-submit")
     asyncio.run(flood(bot, QUEUED, **SMALL))
     bench.simulator.control.set_latency(delay)
-    began = time.perf_counter()
+    before, began = bench.cpu_seconds(), time.perf_counter()
     bench.installation.thaw("worker-submit")
     bench.shell.python(KILL.format(name=bot.account))
     ended = bench.wait_for(
         "NOT EXISTS (SELECT FROM orders_order "
         "WHERE state IN ('PENDING_NEW', 'WORKING', 'CANCEL_REQUESTED'))"
     )
+    cpu = bench.cpu_per_order(before, OPEN)
     assert bot.venue.status(bot.key)["open_orders"] == 0
     bot.retire()
-    return ended - began
+    return ended - began, cpu
