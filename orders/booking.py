@@ -44,7 +44,15 @@ class Booking:
     an idle account writes nothing.
     """
 
-    def __init__(self, journal: Journal, source: Source, *, polled: bool = False) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        source: Source,
+        *,
+        polled: bool = False,
+        asked_at: datetime | None = None,
+    ) -> None:
+        self.asked_at = asked_at or journal.now  # The venue said all this no earlier.
         self.journal, self.source, self.polled = journal, source, polled
         self.changes: dict[str, Change] = {}
         self.unattributed: list[Report] = []  # Might be an order of ours that has no answer yet.
@@ -93,7 +101,9 @@ class Booking:
         }
         event = Event(Kind.REPORT, self.source, data, report.time, report.raw)
         ended_by_bust = order.venue_order_id and report.status not in (Status.OPEN, Status.FILLED)
-        if order.closed_here and not ended_by_bust:
+        # What the venue said before it forgot the order does not show that it still has it.
+        outdated = order.venue_order_id and not report.executed and self.asked_at < order.updated_at
+        if order.closed_here and not (ended_by_bust or outdated):
             self._reopen(order, event)
         if not (self.polled and self._is_old_news(order, event)):
             self._log(order, event)

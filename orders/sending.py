@@ -113,14 +113,15 @@ def perform(venue: Venue, request: Request) -> Outcome:
 
 def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
     with open_journal(account_id) as journal:
-        journal.orders("id = ANY(%s)", [request.order_id for request, _ in answers])
+        orders = journal.orders("id = ANY(%s)", [request.order_id for request, _ in answers])
+        asked_at = min((order.created_at for order in orders), default=None)
         for request, outcome in answers:
             order = journal.order(request.order_id)
             if request.signed_at is None:
                 _record_cancel(journal, order, outcome)
             elif outcome.result != Result.ACCEPTED:
                 _record_failure(journal, order, request, outcome)
-        Booking(journal, Source.REST).answers(
+        Booking(journal, Source.REST, asked_at=asked_at).answers(
             [(journal.order(asked.order_id), got.report) for asked, got in answers if got.report]
         )
         if not journal.account.contract.has_stream:  # Nothing else would tell what became of it.

@@ -57,7 +57,7 @@ def claim(account_id: int) -> list[Order]:
 class Asker:
     def __init__(self, account: Account) -> None:
         self.account, self.contract = account, account.contract
-        self.failures = 0
+        self.began_at, self.failures = timezone.now(), 0
         self.failure: VenueError | None = None
 
     def ask(self, order: Order) -> None:
@@ -107,7 +107,7 @@ class Asker:
             order = journal.order(asked.pk)
             if order.in_doubt and not order.venue_order_id:
                 _note(journal, order, "found", how, report.time)
-            booking = Booking(journal, Source.REST, polled=True)
+            booking = Booking(journal, Source.REST, polled=True, asked_at=self.began_at)
             booking.answers([(order, replace(report, fills=(*report.fills, *fills)))])
             self._plan(journal, order)
 

@@ -51,7 +51,7 @@ _OPEN = f"""
 class Reader:
     def __init__(self, account: Account, venue: Venue, *, stream_owes: bool = False) -> None:
         self.account, self.venue, self.stream_owes = account, venue, stream_owes
-        self.healed = 0
+        self.began_at, self.healed = timezone.now(), 0
         self.unattributed: list[Report] = []
         self.unplaced_fills: list[Fill] = []  # The venue does not show their orders yet.
 
@@ -148,7 +148,7 @@ class Reader:
     @contextmanager
     def _booking(self) -> Iterator[Booking]:
         with open_journal(self.account.pk) as journal:
-            booking = Booking(journal, Source.REST, polled=True)
+            booking = Booking(journal, Source.REST, polled=True, asked_at=self.began_at)
             yield booking
             # Where there is no stream, polling is how every update comes.
             changes = list(booking.changes.values()) if self.account.contract.has_stream else []

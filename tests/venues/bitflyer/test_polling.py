@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from orders import sending
 from venues.types import TimeInForce
 
 BID = "7400000"
@@ -50,6 +51,19 @@ def test_a_cancel_is_confirmed_by_the_order_being_forgotten(world, resting):
     assert requests(world) - before <= 12
     world.run(70)
     assert resting.state == "CANCELED" and world.is_calm
+
+
+def test_an_acknowledgement_from_a_frozen_worker_does_not_reopen_a_forgotten_order(world):
+    order = world.place("buy", "0.1", BID)
+    (request,) = world.claim()
+    outcome, _ = world.perform(request)
+    world.run_until(lambda: order.state == "WORKING")
+    world.cancel(order)
+    world.run_until(lambda: order.state == "CANCELED")
+
+    sending.record(world.account_id, [(request, outcome)])
+
+    assert order.state == "CANCELED" and world.is_calm
 
 
 def test_a_cancel_keeps_what_was_filled(world, resting):
