@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
 from madaiops.access.roles import needed_role, user_of
@@ -40,6 +42,8 @@ class AccessMiddleware(MiddlewareMixin):
 
 
 def to_sign_in(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST" and request.path != reverse("logout"):
+        messages.error(request, "Not done: your sign-in had ended. Sign in, then do it again.")
     if "HX-Request" not in request.headers:
         # After signing in the browser comes back with a GET, which an action would refuse.
         return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from madaiops.access.roles import Role, actor_of, requires
+from madaiops.dashboard.submitting import answer
 from madaiops.demo import paper_control
 from madaiops.demo.paper import SYMBOLS
 from orders import audit
@@ -76,4 +76,4 @@ def cause(request: HttpRequest) -> HttpResponse:
     else:
         audit.record(actor_of(request), "demo", subject=mishap.label)
         messages.info(request, mishap.what_to_watch)
-    return redirect("blotter")
+    return answer(request, "/")

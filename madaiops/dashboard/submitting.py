@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRedirect
 
 from orders import accounts
 from orders.errors import NotFound, Refusal
@@ -41,6 +42,8 @@ def serve(
         outcome = action()
     except Refusal as refusal:
         messages.error(request, in_words(refusal))
+        if stays(request):
+            return _messages(request, status=422)
         typed = {
             name: request.POST.get(name, "")[:LONGEST_KEPT]
             for name in list(request.POST)[:20]
@@ -52,7 +55,25 @@ def serve(
     if isinstance(outcome, HttpResponse):
         return outcome
     messages.success(request, outcome)
-    return redirect(request.get_full_path())
+    return answer(request, request.get_full_path())
+
+
+def stays(request: HttpRequest) -> bool:
+    """It came from a button marked `data-stay`, whose page is still open with all that is typed."""
+    return "HX-Request" in request.headers
+
+
+def answer(request: HttpRequest, page: str) -> HttpResponse:
+    """The messages alone for a page that stays, and otherwise `page`, which shows them."""
+    return _messages(request) if stays(request) else redirect(page)
+
+
+def leave_for(request: HttpRequest, page: str) -> HttpResponse:
+    return HttpResponseClientRedirect(page) if stays(request) else redirect(page)
+
+
+def _messages(request: HttpRequest, status: int = 200) -> HttpResponse:
+    return render(request, "shell/messages.html", status=status)
 
 
 def in_words(refusal: Refusal) -> str:

@@ -196,6 +196,6 @@ def test_figures(show, number, shown):
 
 def test_pausing_everything_is_one_click_and_one_banner(world, operator):
     Account.objects.create(name="other", venue="binance-spot")
-    reply = operator.post("/pause/", {"scope": "all"}, headers={"Referer": "https://example.com/"})
-    assert reply.url == "/"
+    reply = operator.post("/pause/", {"scope": "all"}, headers={"HX-Request": "true"})
+    assert text(reply).startswith("You paused everything at 15:00:")
     assert "paused main, other by trader" in text(operator.get("/"))

@@ -12,6 +12,7 @@ from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.acting.forms import AmendForm
 from madaiops.dashboard.blotter.lines import cells
 from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import stays
 from orders import amends, cancels
 from orders.errors import Refusal
 from orders.models import Amend, Order
@@ -22,7 +23,7 @@ from orders.models import Amend, Order
 def cancel(request: HttpRequest, order_id: int) -> HttpResponse:
     order = get_object_or_404(Order, pk=order_id)
     cancels.cancel(order.account_id, order.pk, actor_of(request))
-    if "stay" in request.POST:  # The browser keeps the blotter as it is, and the push shows it.
+    if stays(request):  # The push shows it, and a message would move the rows.
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
     return redirect("order", order.pk)
 

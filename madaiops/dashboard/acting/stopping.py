@@ -8,11 +8,12 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.live import region
+from madaiops.dashboard.submitting import answer
 from orders import audit, cancels, pauses, search
 from orders.errors import Refusal
 from orders.kill_tally import kill_tally
@@ -43,8 +44,11 @@ def pause(request: HttpRequest) -> HttpResponse:
         pauses.pause(account, actor_of(request), reason, strategy)
     except Refusal as refusal:
         messages.error(request, f"Nothing was paused: {refusal}")
-    back = request.headers.get("Referer", "")
-    return redirect(back if url_has_allowed_host_and_scheme(back, request.get_host()) else "/")
+    else:
+        # The banner says it too, but not on a page that has lost its socket.
+        what = f"strategy {strategy} on {account}" if strategy else account or "everything"
+        messages.info(request, f"You paused {what} at {timezone.now():%T} UTC. Open orders stay.")
+    return answer(request, "/")
 
 
 @requires(Role.OPERATOR)

@@ -28,12 +28,15 @@ def page(request: HttpRequest) -> HttpResponse:
         if not chosen:
             raise Invalid("tick at least one alert")
         note = request.POST.get("note", "")
-        count = alerts.acknowledge(map(number, chosen), actor_of(request), note)
-        if not count:
-            return "That was already acknowledged; the first note stands."
-        return f"Acknowledged {count} alert{pluralize(count)}."
+        return acknowledged(alerts.acknowledge(map(number, chosen), actor_of(request), note))
 
     return serve(request, "incidents/alerts.html", {}, acknowledge)
+
+
+def acknowledged(count: int) -> str:
+    if not count:
+        return "That was already acknowledged; the first note stands."
+    return f"Acknowledged {count} alert{pluralize(count)}."
 
 
 @region("incidents/alerts_live.html", topics=["alerts"])

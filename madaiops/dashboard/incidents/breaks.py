@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404
 from madaiops.access.models import User
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard import formats
+from madaiops.dashboard.incidents.alerts import acknowledged
 from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import serve
 from reconciliation import alerts, breaks, watches
@@ -21,8 +22,7 @@ def page(request: HttpRequest, finding_id: int) -> HttpResponse:
     actor, note = actor_of(request), request.POST.get("note", "")
 
     def acknowledge() -> str:
-        alerts.acknowledge([finding.alert_id or 0], actor, note)
-        return "The alert is acknowledged."
+        return acknowledged(alerts.acknowledge([finding.alert_id or 0], actor, note))
 
     def check() -> str:
         watches.check_now(finding.account, actor)

@@ -1,10 +1,10 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.urls import reverse
 
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.health import guarantees
-from madaiops.dashboard.submitting import account_named, serve
+from madaiops.dashboard.submitting import account_named, leave_for, serve
 from madaiops.management.terminal import comma_separated
 from orders import accounts
 from orders.models import Account
@@ -30,7 +30,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         )
         messages.success(request, f"The connection works, and {account} is added.")
         _warn(request, warnings)
-        return redirect("account", account=account.name)
+        return leave_for(request, reverse("account", args=[account.name]))
 
     context = {
         "accounts": Account.objects.prefetch_related("instruments"),
