@@ -6,10 +6,12 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 
 from madaiops.access.roles import Role, requires
+from madaiops.dashboard.incidents.resuming import still_stands
 from madaiops.dashboard.live import region
-from orders import search
-from orders.models import Pause
-from reconciliation.models import Alert
+from orders import rows, search
+from orders.exposure import IS_OPEN
+from orders.models import Account, Pause
+from reconciliation.models import Alert, ResumeRequest
 from reconciliation.rules.feed import Feed
 from reconciliation.status import Status, statuses
 
@@ -23,6 +25,8 @@ def status(can_act: bool) -> dict[str, Any]:
     unsure = [each for each in watched if each.feed in (Feed.RECONNECTING, Feed.VERIFYING)]
     stale = [each for each in watched if each.feed == Feed.STALE]
     pauses = _alike_together(watched)
+    asked = _asked_to_resume(watched)
+    unwatched = _unwatched(everything)
     doubts = search.count_in_doubt()
     alerts = Alert.objects.filter(acknowledged_at=None).aggregate(
         all=Count("pk"), critical=Count("pk", filter=Q(severity="critical"))
@@ -30,7 +34,9 @@ def status(can_act: bool) -> dict[str, Any]:
     troubles = [
         stale and "stale",
         unsure and "verifying",
+        unwatched and "switched off",
         pauses and "paused",
+        asked and "approval wanted",
         doubts and f"{doubts} in doubt",
         alerts["all"] and f"{alerts['all']} unacknowledged",
     ]
@@ -40,6 +46,8 @@ def status(can_act: bool) -> dict[str, Any]:
         "unsure": unsure,
         "stale": stale,
         "pauses": pauses,
+        "asked": asked,
+        "unwatched": unwatched,
         "doubts": doubts,
         "alerts": alerts,
         "trouble": ", ".join(str(each) for each in troubles if each),
@@ -54,6 +62,26 @@ def _alike_together(watched: list[Status]) -> list[tuple[Pause, list[str]]]:
             likeness = (pause.actor, pause.reason, pause.strategy, f"{pause.created_at:%F %R}")
             groups.setdefault(likeness, (pause, []))[1].append(each.account.name)
     return list(groups.values())
+
+
+def _asked_to_resume(watched: list[Status]) -> list[ResumeRequest]:
+    if not (paused := {each.account.pk: each.pauses for each in watched if each.pauses}):
+        return []
+    waiting = ResumeRequest.objects.filter(account__in=paused, state=ResumeRequest.State.OPEN)
+    return [
+        asked
+        for asked in waiting.select_related("account").order_by("pk")
+        if still_stands(asked, paused[asked.account_id])
+    ]
+
+
+def _unwatched(everything: list[Status]) -> list[Account]:
+    """Accounts that are switched off while orders of theirs are open at a real venue."""
+    off = [each.account for each in everything if not (each.account.enabled or each.account.paper)]
+    if not off:
+        return []
+    live = set(rows.query(f"SELECT DISTINCT account_id FROM orders_order WHERE {IS_OPEN}"))
+    return [each for each in off if (each.pk,) in live]
 
 
 @requires(Role.VIEWER)

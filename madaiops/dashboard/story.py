@@ -16,8 +16,10 @@ from madaiops.dashboard.blotter.lines import STATE_LABELS, cells
 from madaiops.dashboard.formats import amount
 from madaiops.dashboard.live import region
 from madaiops.dashboard.live.regions import one_snapshot
+from orders import cancels
 from orders.amends import check_amendable
 from orders.errors import Refusal
+from orders.journal import Journal
 from orders.models import Fill, LogEntry, Order
 from orders.rules.events import Kind, Verdict
 
@@ -81,6 +83,7 @@ def story(order_id: int, after: int, can_act: bool) -> dict[str, Any]:
         **cells(order),
         "order": order,
         "account": order.account,
+        "successor": cells(latest_leg(order)) if order.replaced_by_id else None,
         "can_amend": _is_amendable(order),
         "entries": [
             _told(entry, earlier) for earlier, entry in zip([None, *log], log[:PAGE], strict=False)
@@ -91,6 +94,10 @@ def story(order_id: int, after: int, can_act: bool) -> dict[str, Any]:
         "fees": [(asset, fee) for asset, fee in fees.items() if fee],
         **_fills_over_time(order, fills),
     }
+
+
+def latest_leg(order: Order) -> Order:
+    return cancels.last_leg(Journal(order.account), order)
 
 
 def _is_amendable(order: Order) -> bool:

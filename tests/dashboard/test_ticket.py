@@ -113,3 +113,48 @@ def test_an_amend_form_amends_once_and_shows_a_refusal(world, operator):
         assert operator.post(address, {"price": "48000"}).status_code == 302
         world.run(2)
     assert Order.objects.count() == 2
+
+
+def test_an_amended_order_says_that_it_can_still_fill(world, operator):
+    order = world.working("buy", "0.1", "49000")
+    for price in ("48000", "47000"):
+        world.amend(order, price=price)
+        world.run(2)
+    page, latest = f"/orders/{order.pk}/", Order.objects.latest("pk")
+    told = f"it can still fill. It went on as order {latest.pk}, 0.1 at 47,000.00: Working"
+    assert told in text(operator.get(page))
+    world.cancel(order)
+    world.run(2)
+    assert "can still fill" not in text(operator.get(page))
+
+
+def test_other_figures_in_a_used_amend_form_get_a_fresh_form(world, operator):
+    order = world.working("buy", "0.1", "49000")
+    used = operator.get(f"/orders/{order.pk}/amend/").url
+    operator.post(used, {"price": "48000"})
+    world.run(2)
+    fresh = operator.post(used, {"price": "47000"}, follow=True)
+    assert "Not done yet" in text(fresh)
+    assert "buy 0.1 BTC/USDT at 48,000.00" in text(fresh)
+    assert 'value="47000"' in fresh.text
+    assert Order.objects.count() == 2
+    operator.post(fresh.wsgi_request.path, {"price": "47000"})
+    world.run(2)
+    assert Order.objects.latest("pk").price == 47000
+
+
+def test_closing_all_names_what_else_it_takes(world, operator):
+    world.filled("buy", "0.1")
+    page = text(close(operator, world))
+    assert "includes 10 BTC that was held from the start" in page
+    assert "the position of trend stays in the books" in page
+    assert "stays in the books" not in text(close(operator, world, strategy="trend"))
+
+
+def test_a_ticket_keeps_a_strategy_s_spelling_and_points_out_a_new_name(world, operator):
+    world.filled("buy", "0.1")
+    assert "has no order of a strategy named trned" in text(review(operator, strategy="trned"))
+    reviewed = review(operator, strategy="Trend")
+    assert "has no order of" not in text(reviewed)
+    send(operator, reviewed)
+    assert set(Order.objects.values_list("strategy", flat=True)) == {"trend"}

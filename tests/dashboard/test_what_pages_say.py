@@ -7,7 +7,7 @@ from django.db import OperationalError
 
 from madaiops.access.roles import Role
 from madaiops.dashboard import formats, story
-from orders import pauses
+from orders import accounts, pauses
 from orders.models import Account
 from orders.rules.events import Kind
 from reconciliation.alert_kinds import GUIDES
@@ -199,3 +199,29 @@ def test_pausing_everything_is_one_click_and_one_banner(world, operator):
     reply = operator.post("/pause/", {"scope": "all"}, headers={"HX-Request": "true"})
     assert text(reply).startswith("You paused everything at 15:00:")
     assert "paused main, other by trader" in text(operator.get("/"))
+
+
+def test_open_orders_of_a_switched_off_account_are_not_passed_off_as_current(world, operator):
+    order = world.working("buy", "0.01", "49000")
+    accounts.switch(world.account, "enabled", False, OPERATOR)
+    page = text(operator.get("/positions/"))
+    assert "switched off The open orders of main are not being checked" in page
+    assert "switched off, so not checked" in page
+    world.cancel(order)
+    world.run_until(lambda: order.state == "CANCELED")
+    assert "are not being checked" not in text(operator.get("/"))
+
+
+def test_a_tally_can_be_found_again(world, operator):
+    tally = operator.post("/kill/", {"scope": "all"}).url
+    for address in ("/kill/", "/audit/"):
+        assert f'href="{tally}"' in operator.get(address).text
+
+
+def test_a_search_tells_an_order_s_number_from_another_s_trade_id(world, operator):
+    numbered, traded = (world.working("buy", "0.01", "49000") for _ in range(2))
+    world.venue.fill(traded.client_order_id, trade_id=numbered.pk)
+    world.run(2)
+    page = operator.get(f"/?q={numbered.pk}&state=REJECTED")
+    assert ids(page) == [numbered.pk, traded.pk]
+    assert "a search ignores the filters" in text(page)

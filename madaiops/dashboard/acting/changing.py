@@ -4,14 +4,17 @@ from http import HTTPStatus
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.acting.forms import AmendForm
 from madaiops.dashboard.blotter.lines import cells
 from madaiops.dashboard.live import region
+from madaiops.dashboard.story import latest_leg
 from madaiops.dashboard.submitting import stays
 from orders import amends, cancels
 from orders.errors import Refusal
@@ -35,12 +38,15 @@ def new_amend(request: HttpRequest, order_id: int) -> HttpResponse:
 
 @requires(Role.OPERATOR)
 def amend(request: HttpRequest, order_id: int, key: UUID) -> HttpResponse:
-    order = get_object_or_404(Order, pk=order_id)
-    form = AmendForm(request.POST if request.method == "POST" else None)
+    order, idempotency_key = get_object_or_404(Order, pk=order_id), f"console-{key}"
+    form = AmendForm(request.POST if request.method == "POST" else None, initial=request.GET.dict())
     if form.is_valid():
+        used = Amend.objects.filter(account=order.account_id, idempotency_key=idempotency_key)
+        if (earlier := used.values("quantity", "price").first()) and earlier != form.cleaned_data:
+            return _amend_afresh(request, order)
         try:
             actor = actor_of(request)
-            amends.amend(order.account_id, order.pk, f"console-{key}", actor, **form.cleaned_data)
+            amends.amend(order.account_id, order.pk, idempotency_key, actor, **form.cleaned_data)
             return redirect("order", order.pk)
         except Refusal as refusal:
             form.refuse(refusal)
@@ -48,9 +54,21 @@ def amend(request: HttpRequest, order_id: int, key: UUID) -> HttpResponse:
     return render(request, "trading/amend.html", context, status=422 if form.errors else 200)
 
 
+def _amend_afresh(request: HttpRequest, order: Order) -> HttpResponse:
+    """After Back, other figures need a new key, and a look at what the first amend made."""
+    messages.warning(
+        request,
+        "Not done yet: that form had already amended the order. This is how it stands now. "
+        "Press Amend to change it again.",
+    )
+    typed = {name: request.POST.get(name, "") for name in AmendForm.base_fields}
+    return redirect(reverse("amend", args=[order.pk, uuid4()], query=typed))
+
+
 @region("trading/amended.html", topics=["orders"])
 def amended(order_id: int) -> dict[str, Any]:
-    order = Order.objects.select_related("account").get(pk=order_id)
+    """The latest leg, since that is the one an amend changes."""
+    order = latest_leg(Order.objects.select_related("account").get(pk=order_id))
     earlier = Amend.objects.filter(order=order.replaces_id or 0, result=Amend.Result.REPLACED)
     total = earlier.values_list("total", flat=True).first() or order.quantity
     return {

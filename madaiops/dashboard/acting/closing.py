@@ -1,5 +1,6 @@
 """Closing a position: work out the order, and hand it to the ticket's review."""
 
+from decimal import Decimal
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -11,7 +12,7 @@ from madaiops.dashboard.acting.forms import BY_HAND
 from madaiops.dashboard.acting.ticket import new_address
 from orders.exposure import Exposure
 from orders.journal import open_journal
-from orders.models import Instrument
+from orders.models import Instrument, Position
 from orders.rules.terms import is_dust
 from venues.types import OrderType, Side, plain
 
@@ -54,6 +55,31 @@ def close(request: HttpRequest, instrument_id: int) -> HttpResponse:
                 f"Only {plain(quantity)} of {plain(abs(size))} can be closed now. Live orders "
                 "cover the rest, or the account no longer holds it.",
             )
+        if not strategy:
+            _warn_of_all(request, instrument, size)
         return redirect(new_address(urlencode(ticket)))
     messages.error(request, problem)
     return redirect("positions")
+
+
+def _warn_of_all(request: HttpRequest, instrument: Instrument, size: Decimal) -> None:
+    rules = instrument.rules
+    held = list(Position.objects.filter(account=instrument.account_id, symbol=instrument.symbol))
+    if (untraded := size - sum(each.quantity for each in held)) * size > 0:
+        messages.warning(
+            request,
+            f"This includes {plain(untraded)} {rules.base} that was held from the start, moved "
+            "in, or traded on another symbol.",
+        )
+    if owners := sorted(
+        each.strategy
+        for each in held
+        if each.quantity
+        and each.strategy not in ("", BY_HAND)
+        and not is_dust(each.quantity, instrument.price, rules)
+    ):
+        messages.warning(
+            request,
+            f"The order is booked to {BY_HAND}, so the position of {', '.join(owners)} stays in "
+            "the books and its bot still counts on it. To flatten a strategy, close its own row.",
+        )

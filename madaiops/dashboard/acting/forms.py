@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from madaiops.bots.reading import amount
+from orders import search
 from orders.errors import Refusal
 from orders.models import Account
 from orders.rules.terms import LONGEST_NAME
@@ -46,7 +47,9 @@ class TicketForm(RefusableForm):
     account = AccountField(
         Account.objects.filter(enabled=True), to_field_name="name", empty_label="Choose…"
     )
-    strategy = forms.CharField(max_length=LONGEST_NAME, initial=BY_HAND)
+    strategy = forms.CharField(
+        max_length=LONGEST_NAME, initial=BY_HAND, widget=forms.TextInput({"list": "strategies"})
+    )
     symbol = forms.CharField(widget=forms.TextInput({"list": "symbols", "autocomplete": "off"}))
     side = forms.ChoiceField(choices=[("", "Choose…"), *((s, s.capitalize()) for s in Side)])
     type = forms.ChoiceField(
@@ -62,6 +65,14 @@ class TicketForm(RefusableForm):
     post_only = forms.BooleanField(required=False)
     reduce_only = forms.BooleanField(required=False, help_text="Passes a pause")
     closes = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def clean_strategy(self) -> str:
+        """In the spelling that is in use, or a phone's capital letter would split a position."""
+        typed, account = self.cleaned_data["strategy"], self.cleaned_data.get("account")
+        names = [name for pk, name in search.strategies() if account and pk == account.pk]
+        alike = [name for name in (*names, BY_HAND) if name.casefold() == typed.casefold()]
+        self.is_new_strategy = not alike
+        return alike[0] if alike and typed not in alike else typed
 
     def terms(self) -> Terms:
         given = self.cleaned_data

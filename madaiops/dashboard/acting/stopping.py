@@ -23,6 +23,7 @@ from orders.rules.terms import STOP_TYPES
 
 EVERYTHING = "all"
 KILL = "kill"
+KILLS_SHOWN = 3
 
 
 def _scope(request: HttpRequest) -> tuple[Account | None, str]:
@@ -54,7 +55,8 @@ def pause(request: HttpRequest) -> HttpResponse:
 @requires(Role.OPERATOR)
 def kill(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "trading/kill.html")
+        kills = AuditEntry.objects.filter(action=KILL).select_related("account").order_by("-at")
+        return render(request, "trading/kill.html", {"kills": kills[:KILLS_SHOWN]})
     (account, strategy), actor = _scope(request), actor_of(request)
     try:
         order_ids = cancels.kill(account, actor, request.POST.get("reason", "").strip(), strategy)

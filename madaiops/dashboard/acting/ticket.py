@@ -11,7 +11,7 @@ from django.urls import reverse
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.acting.forms import TicketForm
 from madaiops.dashboard.live import region
-from orders import gate, intake
+from orders import gate, intake, search
 from orders.audit import Actor
 from orders.errors import OverLimit, Refusal
 from orders.exposure import Exposure
@@ -61,6 +61,7 @@ def _blank(request: HttpRequest, form: TicketForm) -> HttpResponse:
     context = {
         "form": form,
         "symbols": Instrument.objects.values_list("symbol", flat=True).distinct(),
+        "strategies": sorted({name for _, name in search.strategies()}),
     }
     return render(request, "trading/ticket.html", context, status=422 if form.errors else 200)
 

@@ -40,7 +40,15 @@ def table(
 ) -> dict[str, Any]:
     wanted, older = filter_of(**chosen), None
     if text:
-        sections = {"Found by id": _newest_first(lines(search.named_by(text), can_act))}
+        found = _newest_first(lines(search.named_by(text), can_act))
+        numbered = [line for line in found if str(line.order_id) == text.removeprefix("#")]
+        aside = " (a search ignores the filters)" * bool(chosen)
+        sections = {
+            f"The order with this number{aside}": numbered,
+            f"With this as a client, venue or trade id{aside}": [
+                line for line in found if line not in numbered
+            ],
+        }
     elif before:
         ids = search.newest_ids(wanted, before, PAGE + 1)
         sections = {"History": _newest_first(lines(ids[:PAGE], can_act))}

@@ -97,11 +97,15 @@ def checklists(account_id: int | None, user: User, typed: dict[str, str]) -> dic
 
 def _paused(account: Account, strategy: str) -> Paused:
     pauses = resuming.pauses_of(account, strategy)
-    # A request from before the latest pause no longer counts.
-    standing = account.resume_requests.filter(
-        state=ResumeRequest.State.OPEN,
-        strategy__iexact=strategy,
-        last_pause_id__gte=max((each.pk for each in pauses), default=0),
+    asked = account.resume_requests.filter(
+        state=ResumeRequest.State.OPEN, strategy__iexact=strategy
     )
+    standing = next((each for each in asked if still_stands(each, pauses)), None)
     name = pauses[0].strategy if pauses else strategy
-    return Paused(account, name, pauses, resuming.checklist(account, strategy), standing.first())
+    return Paused(account, name, pauses, resuming.checklist(account, strategy), standing)
+
+
+def still_stands(asked: ResumeRequest, pauses: list[Pause]) -> bool:
+    """A request from before the latest pause of its account or strategy no longer counts."""
+    same = (each for each in pauses if each.strategy.lower() == asked.strategy.lower())
+    return all(each.pk <= asked.last_pause_id for each in same)

@@ -38,7 +38,7 @@ def test_search_cancel_and_story_by_keyboard_alone(blotter, bot):
     order = bot.working()
     blotter.keyboard.press("/")
     blotter.keyboard.type(order["client_order_id"] + "\n")
-    expect(blotter.get_by_text("Found by id")).to_be_visible()
+    expect(blotter.get_by_text("client, venue or trade id")).to_be_visible()
     cancel = blotter.get_by_label(f"Cancel order {order['id']}")
     for _ in range(80):
         blotter.keyboard.press("Tab")

@@ -72,3 +72,14 @@ def test_a_strategy_resumes_by_itself(world, admin, operator):
     ask(operator)
     assert "the pause of strategy Grüße is lifted" in approve(admin, world)
     assert not world.status.pauses
+
+
+def test_every_page_tells_of_a_request_for_as_long_as_it_stands(world, paused, admin, operator):
+    wanted = "approval wanted trader asks to resume main."
+    assert wanted not in text(admin.get("/health/"))
+    ask(operator)
+    pauses.pause(world.account, OPERATOR, "Looping", "trend")
+    assert wanted in text(admin.get("/health/"))
+    assert 'data-trouble="paused, approval wanted"' in admin.get("/").text
+    pauses.pause(world.account, OPERATOR, "Not yet")
+    assert wanted not in text(admin.get("/health/"))
