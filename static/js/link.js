@@ -5,6 +5,7 @@
   const LOST_AFTER_MS = 3000;
   const RETRY_MS = 2000;
   const GRACE_MS = 1000; // After Back, old data is dimmed at once, but the socket gets a moment.
+  const REPLY_MS = 30000;
   const RELOAD = 4401;
   const link = document.getElementById("link");
   const regions = document.querySelectorAll("[data-live]");
@@ -45,14 +46,25 @@
   });
 
   link.addEventListener("htmx:wsClose", (event) => {
-    if (event.detail.event.code === RELOAD) location.assign(location.pathname + location.search);
+    if (event.detail.event.code === RELOAD) reload();
     else if (expected === 1) leaveIfSignedOut();
   });
+
+  // A form can end this page's login itself, as a new password does. Reloading would then cut off
+  // its reply, and with it the new login. The blotter's cancel stays on the page.
+  let submittedAt = 0;
+  document.addEventListener("submit", ({ target }) => {
+    if (!target.elements.stay) submittedAt = Date.now();
+  });
+
+  function reload() {
+    if (Date.now() - submittedAt > REPLY_MS) location.assign(location.pathname + location.search);
+  }
 
   // A browser is not told why a socket was refused.
   async function leaveIfSignedOut() {
     const reply = await fetch("/live/signed-in", { redirect: "manual" }).catch(() => null);
-    if (reply?.type === "opaqueredirect") location.assign(location.pathname + location.search);
+    if (reply?.type === "opaqueredirect") reload();
   }
 
   link.addEventListener("htmx:wsBeforeMessage", (event) => {
@@ -140,6 +152,9 @@
 
   setInterval(watchdog, 250);
   document.addEventListener("visibilitychange", watchdog);
-  addEventListener("pageshow", () => (shownAt = Date.now()));
+  addEventListener("pageshow", () => {
+    shownAt = Date.now();
+    submittedAt = 0;
+  });
   show();
 })();

@@ -105,3 +105,15 @@ def test_signing_out_elsewhere_takes_the_page_to_the_sign_in(blotter):
     other_tab.locator(".me summary").click()
     other_tab.get_by_role("button", name="Sign out").click()
     expect(blotter).to_have_url(re.compile("/login/"))
+
+
+def test_a_login_that_changes_does_not_cut_off_a_form_on_its_way(console, installation):
+    page, held = open_live(console(name="changer"), "/profile/"), []
+    page.route("**/profile/", lambda route: held.append(route))
+    page.get_by_label("Your password").fill("anything")
+    with page.expect_request("**/profile/"):
+        page.get_by_role("button", name="Enrol an app").click(no_wait_after=True)
+    for role in (1, 3):  # By the second new socket, a reload after the first would have been seen.
+        with page.expect_websocket():
+            installation.sql("UPDATE access_user SET role = %s WHERE username = 'changer'", role)
+    assert [route.request.method for route in held] == ["POST"]
