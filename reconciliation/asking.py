@@ -196,13 +196,15 @@ class Asker:
     ) -> None:
         """Ask less often the longer the question has been open."""
         since = order.doubt_since or (None if order.is_closed else denied_since)
+        eagerness = 3 if since else 1  # Only doubt is worth many requests.
         if not since and order.state == State.CANCEL_REQUESTED:
             since = order.cancel_requested_at
         if not since and not order.price_complete:
             since = order.updated_at
         if since:
             soonest = max(SOONEST, timedelta(seconds=self.contract.seconds_per_request))
-            wait = min(max((journal.now - since) / 3, soonest), CLAIM if after_failure else LATEST)
+            wait = max((journal.now - since) / eagerness, soonest)
+            wait = min(wait, CLAIM if after_failure else LATEST)
             provable = resend.provable_from(self.contract, order.progress)
             if provable and not after_failure:
                 ahead = provable - self._time(journal)

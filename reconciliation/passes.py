@@ -5,6 +5,7 @@ import uuid
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from django.utils import timezone
 
@@ -30,6 +31,7 @@ LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
 # Passes keep to this share of a venue's allowance. With the burst and one pass's room, that is
 # 40% of any minute.
 SHARE = 0.31
+MOST_OWED_IN_DOUBT = 0.15  # Seconds of allowance: settling a doubt needs timely passes.
 BURST = timedelta(seconds=6)
 CHECK_STAMP_STEP = timedelta(seconds=2)
 KEPT_PASSES = 1000
@@ -47,6 +49,8 @@ _STORE_BALANCES = """
     FROM unnest(%s::text[], %s::numeric[], %s::numeric[]) AS t(asset, theirs, locked)
     ON CONFLICT (account_id, asset) DO UPDATE SET theirs = excluded.theirs, locked = excluded.locked
 """
+
+_paid_for: WeakKeyDictionary[Venue, float] = WeakKeyDictionary()  # By this process's last pass.
 
 
 class LeaseLost(Exception):
@@ -84,14 +88,15 @@ class _Run:
             sharers = 1
         try:
             venue = venue_for(account)
-            spent = -venue.allowance_spent_seconds
+            spent = self._owed_for_look_ups(venue) - venue.allowance_spent_seconds
             try:
                 self._open(venue)
                 reader = Reader(self.account, venue, stream_owes=self.stream_owes)
                 check = Check(reader, self.memory, max(sharers, 1), self._keep_lease)
                 check.run(self.full)
             finally:
-                spent += venue.allowance_spent_seconds
+                _paid_for[venue] = venue.allowance_spent_seconds
+                spent += _paid_for[venue]
                 attempt(lambda: self._note_connection(venue))
         except VenueError as error:
             problem = str(error) or type(error).__name__
@@ -101,6 +106,14 @@ class _Run:
         if check and check.holdings:
             self._store_holdings(check.holdings)
         self._finish(check, problem)
+
+    def _owed_for_look_ups(self, venue: Venue) -> float:
+        """Passes also pay for the look-ups between them, unless those are all that we hear."""
+        if not (self.account.contract.has_stream and venue in _paid_for):
+            return 0
+        owed = venue.allowance_spent_seconds - _paid_for[venue]
+        doubts = self.account.orders.filter(ask_at__isnull=False, in_doubt=True)
+        return MOST_OWED_IN_DOUBT if owed > MOST_OWED_IN_DOUBT and doubts.exists() else owed
 
     def _keep_lease(self) -> None:
         now = timezone.now()
