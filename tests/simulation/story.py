@@ -49,7 +49,7 @@ class Story:
         self.seed, self.random, self.counts = seed, random.Random(seed), Counter()
         kinds = kinds_of_venue()
         self.contract = CONTRACTS[venue] if venue else kinds[seed % len(kinds)]
-        self.decisions, self.planted_money = [], []
+        self.decisions, self.planted_money, self.planted_at = [], [], []
 
     def tell(self):
         """Returns a digest of all that was logged, which the same seed must give again."""
@@ -234,7 +234,9 @@ class Story:
             quantity = 11 * self._size(symbol, self._price(symbol, 0))
             placed = self.world.venue.trade(symbol, "buy", quantity)
             self.promises.by_hand.add(placed["venue_order_id"])
+            self.planted_at.append(("foreign_order", time.time()))
         else:
+            self.planted_at.append(("balance_mismatch", time.time()))
             self.planted_money.append(self.random.randint(5, 900))
             self.world.venue.withdraw(self._cash(), self.planted_money[-1], record=False)
 
@@ -300,12 +302,16 @@ class Story:
             f"{missing} found missing, not {self.planted_money}"
         )
         for found in by_cause["order_in_doubt"]:
-            assert self._could_not_be_settled(found), f"A needless pause: {found.summary}"
+            assert self._could_not_be_settled(found, by_cause), f"A needless pause: {found.summary}"
 
-    def _could_not_be_settled(self, found):
-        """The venue gives no proof of absence, or faults kept us from getting it."""
-        provable = self.contract.duplicate_rule == DuplicateRule.REFUSED_WHILE_OPEN
-        end = found.found_at.timestamp()
+    def _could_not_be_settled(self, doubt, breaks_by_cause):
+        """The venue gives no proof of absence, or a fault or a planted break stood in its way."""
+        if self.contract.duplicate_rule != DuplicateRule.REFUSED_WHILE_OPEN:
+            return True
+        obstacles = list(self.world.blind_spans)
+        for cause, planted_at in self.planted_at:
+            found_at = (each.found_at.timestamp() for each in breaks_by_cause[cause])
+            obstacles.append((planted_at, min(each for each in found_at if each >= planted_at)))
+        end = doubt.found_at.timestamp()
         start = end - doubts.PATIENCE.total_seconds() - 5
-        blind = any(begin < end and start < finish for begin, finish in self.world.blind_spans)
-        return not provable or blind or bool(self.planted_money or self.promises.by_hand)
+        return any(begin < end and start < finish for begin, finish in obstacles)

@@ -74,8 +74,8 @@ def test_every_page_is_accessible_and_fits_a_phone_in_an_incident(blotter, bot):
     bot.cancel(cancelling)
     bot.fault("backend_timeout_lost")
     doubted = bot.place(**MARKET, quantity="0.02")
-    bot.venue.trade(bot.key, "ETH/USDT", "buy", "1")
     expect(row(page, doubted).get_by_role("link", name="in doubt")).to_be_visible()
+    bot.venue.trade(bot.key, "ETH/USDT", "buy", "1")
     expect(page.locator(".attention")).to_contain_text(re.compile(r"[1-9]\d* in doubt"))
     ticket = page.request.get("/ticket/").url
     terms = f"account={bot.account}&strategy=a&symbol=BTC/USDT&side=sell&type=market&reduce_only=on"
