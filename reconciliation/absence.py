@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from decimal import Decimal
+from enum import Enum
 
 from orders.models import Account, Order
 from orders.rules.terms import look_alike
@@ -17,11 +18,17 @@ from venues.types import ZERO, Holdings, Report, Side
 
 SIGNING_MARGIN = timedelta(seconds=2)
 MOST_OF_IT = Decimal("0.99")
-BALANCES_DIFFER = "But the balances have changed in a way that nothing explains."
 
 
-def obstacle(account: Account, venue: Venue, order: Order) -> str:
-    """What keeps the attempt from being proven absent, or an empty text. VenueError if unknown.
+class Obstacle(Enum):
+    LOOK_ALIKE = "But another order there has its terms."
+    STRAY_TRADES = "But it lists trades of an order that it does not show."
+    BALANCES = "But the balances have changed in a way that nothing explains."
+    LOCKED_FUNDS = "But funds are locked as if it were open."
+
+
+def obstacle(account: Account, venue: Venue, order: Order) -> Obstacle | None:
+    """What keeps the attempt from being proven absent, if anything. VenueError if unknown.
 
     Whatever the venue's lists show is booked on the way, so the order may be found here too.
     """
@@ -29,10 +36,10 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
     since = provable_from(account.contract, order.progress)
     matched = bool(since and memory.matched_until and memory.matched_until > since)
     differed = order.log.filter(
-        recorded_at__gte=order.attempted_at, data__reason__endswith=BALANCES_DIFFER
+        recorded_at__gte=order.attempted_at, data__obstacle=Obstacle.BALANCES.name
     )
     if not matched and differed.exists():
-        return BALANCES_DIFFER  # Reading every list again would spend the budget of the passes.
+        return Obstacle.BALANCES  # Reading every list again would spend the budget of the passes.
     reader = Reader(account, venue)
     holdings, snapshot = books.take_snapshot(venue)
     reader.open_orders([order.symbol])
@@ -42,17 +49,17 @@ def obstacle(account: Account, venue: Venue, order: Order) -> str:
     )
     others = [each.terms for each in reader.unattributed] + [each.terms for each in adopted]
     if any(look_alike(order.terms, terms) for terms in others):
-        return "But another order there has its terms."
+        return Obstacle.LOOK_ALIKE
     if reader.unplaced_fills:
-        return "But it lists trades of an order that it does not show."
+        return Obstacle.STRAY_TRADES
     adopted_difference = account.findings.filter(
         kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, found_at__gte=order.attempted_at
     )
     if adopted_difference.exists() or _differs(account, snapshot, memory, matched):
-        return BALANCES_DIFFER
+        return Obstacle.BALANCES
     if _seems_to_lock_funds(account, order, holdings, memory):
-        return "But funds are locked as if it were open."
-    return ""
+        return Obstacle.LOCKED_FUNDS
+    return None
 
 
 def ended_unfilled(account: Account, venue: Venue, order: Order) -> bool:

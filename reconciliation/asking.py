@@ -127,14 +127,15 @@ class Asker:
 
     def _not_found(self, asked: Order, asked_at: datetime) -> None:
         step = resend.after_not_found(self.contract, asked.progress, asked_at)
-        obstacle = (
-            absence.obstacle(self.account, self.venue, asked) if step == Next.PROVE_ABSENT else ""
-        )
+        reason, more, obstacle = "The venue does not show it.", {}, None
+        if step == Next.PROVE_ABSENT:
+            obstacle = absence.obstacle(self.account, self.venue, asked)
+        if obstacle:
+            reason, more = f"{reason} {obstacle.value}", {"obstacle": obstacle.name}
         with open_journal(self.account.pk) as journal:
             order = journal.order(asked.pk)
             if order.in_doubt and not order.venue_order_id:
-                reason = f"The venue does not show it. {obstacle}".strip()
-                _note(journal, order, "not_found", reason, asked_at)
+                _note(journal, order, "not_found", reason, asked_at, **more)
                 # Meanwhile its own reply may have said that the venue is running behind.
                 still = resend.after_not_found(self.contract, order.progress, asked_at)
                 if step == still != Next.KEEP_ASKING and not obstacle:
