@@ -100,11 +100,11 @@ class Booking:
             "reason": report.reason,
         }
         event = Event(Kind.REPORT, self.source, data, report.time, report.raw)
-        ended_by_bust = order.venue_order_id and report.status not in (Status.OPEN, Status.FILLED)
-        # What the venue said before it forgot the order does not show that it still has it.
-        outdated = order.venue_order_id and not report.executed and self.asked_at < order.updated_at
-        if order.closed_here and not (ended_by_bust or outdated):
-            self._reopen(order, event)
+        if self._reopens(order, report):
+            reason = f"We had closed this order as {order.state}, but the venue has it."
+            self._log(
+                order, Event(Kind.REOPENED, self.source, {**data, "reason": reason}, report.time)
+            )
         if not (self.polled and self._is_old_news(order, event)):
             self._log(order, event)
         if order.is_ours and not terms_rules.look_alike(order.terms, report.terms):
@@ -235,11 +235,16 @@ class Booking:
         )
         return any(terms_rules.look_alike(order.terms, report.terms) for order in unanswered)
 
-    def _reopen(self, order: Order, cause: Event) -> None:
-        if not machine.predates_correction(order.progress, cause.venue_time):
-            reason = f"We had closed this order as {order.state}, but the venue has it."
-            data = {**cause.data, "reason": reason}
-            self._log(order, Event(Kind.REOPENED, self.source, data, cause.venue_time))
+    def _reopens(self, order: Order, report: Report) -> bool:
+        """Whether the report shows that the venue still has an order that we closed."""
+        if not order.closed_here or machine.predates_correction(order.progress, report.time):
+            return False
+        if not order.venue_order_id:
+            return True
+        if report.status not in (Status.OPEN, Status.FILLED):
+            return False  # It agrees that the order has ended.
+        # What the venue said before it forgot the order does not show that it still has it.
+        return bool(report.executed) or self.asked_at >= order.updated_at
 
     def _is_old_news(self, order: Order, event: Event) -> bool:
         trial = order.progress

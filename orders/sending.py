@@ -54,6 +54,7 @@ class Request:
     order_id: int
     ref: OrderRef
     attempt: int
+    claimed_at: datetime
     signed_at: datetime | None = None  # None for a cancel.
 
 
@@ -113,8 +114,8 @@ def perform(venue: Venue, request: Request) -> Outcome:
 
 def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
     with open_journal(account_id) as journal:
-        orders = journal.orders("id = ANY(%s)", [request.order_id for request, _ in answers])
-        asked_at = min((order.created_at for order in orders), default=None)
+        journal.orders("id = ANY(%s)", [request.order_id for request, _ in answers])
+        asked_at = min((request.claimed_at for request, _ in answers), default=None)
         for request, outcome in answers:
             order = journal.order(request.order_id)
             if request.signed_at is None:
@@ -192,7 +193,9 @@ class Sender:
         signed_at = self.journal.now + self.venue.clock_offset
         data = {"deadline": (signed_at + REQUEST_LIFETIME).isoformat()}
         self.journal.log(order, Event(Kind.ATTEMPTED, Source.SYSTEM, data, signed_at))
-        self.requests.append(Request(order.pk, order.ref, order.attempts, signed_at))
+        self.requests.append(
+            Request(order.pk, order.ref, order.attempts, self.journal.now, signed_at)
+        )
 
     def _hold(self, order: Order, reason: str) -> None:
         order.due_at = self.journal.now + HOLD
@@ -216,7 +219,7 @@ def _claim_cancel(journal: Journal, order: Order) -> Request:
     order.cancel_attempts += 1
     order.due_at = journal.now + _backoff(order.cancel_attempts, 1)
     journal.touch(order)
-    return Request(order.pk, order.ref, order.cancel_attempts)
+    return Request(order.pk, order.ref, order.cancel_attempts, journal.now)
 
 
 def _record_cancel(journal: Journal, order: Order, outcome: Outcome) -> None:

@@ -186,7 +186,7 @@ class Counterparty:
         self.world.cancel(self.order)
 
     def refuse(self):
-        cancel = sending.Request(self.order.pk, self.order.ref, 1)
+        cancel = sending.Request(self.order.pk, self.order.ref, 1, self.order.created_at)
         sending.record(self.world.account_id, [(cancel, Outcome(Result.UNKNOWN, "Too late."))])
 
     def duplicate(self):
