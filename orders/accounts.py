@@ -84,7 +84,7 @@ def add_account(
             account.save()
             store_listing(account, listing)
             limit_settings.set_defaults(account)
-            _join_global_pause(account)
+            warnings += _join_global_pause(account)
             audit.record(actor, "account added", account, venue=venue, base_url=account.base_url)
             announce(account.pk, "status")
     except IntegrityError:
@@ -226,10 +226,12 @@ def _installation_prefix() -> str:
     return existing or "m" + "".join(secrets.choice(alphabet) for _ in range(5))
 
 
-def _join_global_pause(account: Account) -> None:
-    if pause := Pause.objects.filter(everything=True, lifted_at=None).last():
-        pause.pk, pause.account = None, account
-        pause.save()
+def _join_global_pause(account: Account) -> list[str]:
+    if not (pause := Pause.objects.filter(everything=True, lifted_at=None).last()):
+        return []
+    pause.pk, pause.account = None, account
+    pause.save()
+    return [f"It starts paused, since {pause.actor} paused everything: {pause.reason}"]
 
 
 def _rules_to_json(rules: Rules) -> dict[str, Any]:

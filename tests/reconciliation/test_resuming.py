@@ -95,6 +95,18 @@ def test_a_global_pause_is_lifted_account_by_account(world):
     assert not world.status.paused and resuming.pauses_of(other)
 
 
+def test_an_account_added_while_everything_is_paused_starts_paused_and_says_so(world):
+    pauses.pause(None, OPERATOR, "An audit.")
+
+    keys = world.control.add_account()
+    late, warnings = accounts.add_account(
+        "late", "binance-spot", ["BTC/USDT"], **keys, actor=OPERATOR
+    )
+
+    assert resuming.pauses_of(late)
+    assert warnings == [f"It starts paused, since {OPERATOR.name} paused everything: An audit."]
+
+
 def test_after_a_restore_unsent_orders_are_in_doubt_and_block_resuming(world):
     order = world.place("buy", "0.1")
 
