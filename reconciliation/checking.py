@@ -5,7 +5,6 @@ with our books, every symbol counts as checked. Otherwise the symbols that could
 difference are read. Beneath that, each symbol's history is read in turn.
 """
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -13,12 +12,11 @@ from django.utils import timezone
 from orders import accounts, positions, rows
 from orders.exposure import IS_OPEN
 from orders.journal import open_journal
-from orders.models import Account
 from reconciliation import activities, books
 from reconciliation.differences import Comparison
 from reconciliation.memory import Memory, Snapshot
 from reconciliation.models import Finding
-from reconciliation.reading import Reader, attempt
+from reconciliation.reading import attempt
 from reconciliation.rules import balances
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT, Amounts
 from reconciliation.symbols import Symbols
@@ -33,15 +31,12 @@ RULES_WHILE_FAILING = timedelta(seconds=10)
 
 
 class Check:
-    def __init__(
-        self, reader: Reader, memory: Memory, sharers: int, keep_lease: Callable[[], None]
-    ) -> None:
-        self.reader, self.memory, self.keep_lease = reader, memory, keep_lease
-        self.account: Account = reader.account
-        self.venue = reader.venue
+    def __init__(self, symbols: Symbols, memory: Memory, sharers: int) -> None:
+        self.symbols, self.memory = symbols, memory
+        self.reader, self.keep_lease = symbols.reader, symbols.keep_lease
+        self.account, self.venue = self.reader.account, self.reader.venue
+        self.now = self.reader.began_at
         self.sharers = sharers  # Accounts that draw on the same allowance.
-        self.symbols = Symbols(reader, keep_lease)
-        self.now = self.symbols.started_at
         self.holdings: Holdings | None = None
         self.settling: set[str] = set()
         self.explained = 0
@@ -134,7 +129,9 @@ class Check:
     def _absorb_rounding(self, comparison: Comparison) -> None:
         if not (gaps := comparison.drift()):
             return
-        if isinstance(self._read_activities(gaps), Throttled):  # A small fee looks like rounding.
+        # A small fee looks like rounding, so wait for the records, unless this key never gets them.
+        problem = self._read_activities(gaps)
+        if isinstance(problem, Throttled) or (problem and self.memory.activities_until):
             return
         comparison.reread()
         if gaps := comparison.drift():

@@ -27,4 +27,5 @@ class Memory(BaseModel):
     prices_asked_at: datetime | None = None
     rules_asked_at: datetime | None = None
     history_asked_at: datetime | None = None
+    spent_seconds: float = 0  # The budget's count of the account's reads, as last seen.
     paid_until: datetime | None = None  # When our share of the allowance covers the passes so far.

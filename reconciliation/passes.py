@@ -5,7 +5,6 @@ import uuid
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from django.utils import timezone
 
@@ -20,19 +19,14 @@ from reconciliation.memory import Memory
 from reconciliation.models import Finding, Pass, Watch
 from reconciliation.opening import open_books
 from reconciliation.reading import Reader, attempt
+from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
 from reconciliation.status import Status
+from reconciliation.symbols import Symbols
 from venues.interface import Throttled, Venue, VenueError
 from venues.types import ZERO, Holdings, plain
 
 LEASE = timedelta(seconds=6)  # Outlasts one read, and lets another host take over within 10 s.
-SHORTEST_INTERVAL = timedelta(seconds=1)
-LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
-# Passes keep to this share of a venue's allowance. With the burst and one pass's room, that is
-# 40% of any minute.
-SHARE = 0.31
-MOST_OWED_IN_DOUBT = 0.15  # Seconds of allowance: settling a doubt needs timely passes.
-BURST = timedelta(seconds=6)
 CHECK_STAMP_STEP = timedelta(seconds=2)
 KEPT_PASSES = 1000
 
@@ -49,8 +43,6 @@ _STORE_BALANCES = """
     FROM unnest(%s::text[], %s::numeric[], %s::numeric[]) AS t(asset, theirs, locked)
     ON CONFLICT (account_id, asset) DO UPDATE SET theirs = excluded.theirs, locked = excluded.locked
 """
-
-_paid_for: WeakKeyDictionary[Venue, float] = WeakKeyDictionary()  # By this process's last pass.
 
 
 class LeaseLost(Exception):
@@ -79,41 +71,42 @@ class _Run:
         wanted = max(status.in_question_since, self.watch.full_pass_asked_at)
         self.full = not self.watch.verified_at or self.watch.verified_at < wanted
         self.changes: dict[str, Any] = {}
+        self.cost_seconds = 0.0  # Of the venue's allowance.
 
     def run(self) -> None:
-        account, check, problem = self.account, None, ""
-        spent, wait = 0.0, timedelta()
+        account, check, problem, wait = self.account, None, "", timedelta()
         ((sharers,),) = rows.prepared(_SHARERS, account.venue, account.base_url, account.testnet)
         if all(limit.per_account for limit in account.contract.rate_limits):
             sharers = 1
         try:
             venue = venue_for(account)
-            spent = self._owed_for_look_ups(venue) - venue.allowance_spent_seconds
+            self._charge_look_ups(spent_before := venue.budget_use().spent_seconds)
             try:
                 self._open(venue)
                 reader = Reader(self.account, venue, stream_owes=self.stream_owes)
-                check = Check(reader, self.memory, max(sharers, 1), self._keep_lease)
+                symbols = Symbols(reader, self._keep_lease, spent_before)
+                check = Check(symbols, self.memory, max(sharers, 1))
                 check.run(self.full)
             finally:
-                _paid_for[venue] = venue.allowance_spent_seconds
-                spent += _paid_for[venue]
                 attempt(lambda: self._note_connection(venue))
         except VenueError as error:
             problem = str(error) or type(error).__name__
             if isinstance(error, Throttled):
                 wait = timedelta(seconds=error.retry_after_seconds)
-        self._pace(timedelta(seconds=spent * sharers / SHARE), wait)
+        self._pace(self.cost_seconds * sharers, wait)
         if check and check.holdings:
             self._store_holdings(check.holdings)
         self._finish(check, problem)
 
-    def _owed_for_look_ups(self, venue: Venue) -> float:
-        """Passes also pay for the look-ups between them, unless those are all that we hear."""
-        if not (self.account.contract.has_stream and venue in _paid_for):
-            return 0
-        owed = venue.allowance_spent_seconds - _paid_for[venue]
+    def _newly_spent(self, spent_seconds: float) -> float:
+        before, self.memory.spent_seconds = self.memory.spent_seconds, spent_seconds
+        return max(spent_seconds - before, 0)  # An emptied Redis counts from zero again.
+
+    def _charge_look_ups(self, spent_seconds: float) -> None:
         doubts = self.account.orders.filter(ask_at__isnull=False, in_doubt=True)
-        return MOST_OWED_IN_DOUBT if owed > MOST_OWED_IN_DOUBT and doubts.exists() else owed
+        spent = self._newly_spent(spent_seconds)
+        in_doubt = spent > pacing.MOST_OWED_IN_DOUBT and doubts.exists()
+        self.cost_seconds += pacing.owed_for_look_ups(self.account.contract, spent, in_doubt)
 
     def _keep_lease(self) -> None:
         now = timezone.now()
@@ -136,19 +129,16 @@ class _Run:
     def _note_connection(self, venue: Venue) -> None:
         self.changes["clock_offset_seconds"] = venue.clock_offset.total_seconds()
         use = venue.budget_use()
+        self.cost_seconds += self._newly_spent(use.spent_seconds)
         blocked_for = timedelta(seconds=use.blocked_for_seconds)
         self.changes["budget"] = [{**asdict(limit), "used": used} for limit, used in use.used]
         self.changes["blocked_until"] = timezone.now() + blocked_for if blocked_for else None
 
-    def _pace(self, cost: timedelta, wait: timedelta) -> None:
+    def _pace(self, cost_seconds: float, wait: timedelta) -> None:
         start, memory = self.started_at, self.memory
-        paid_until = max(memory.paid_until or start - BURST, start - BURST) + cost
-        # A debt that even the longest interval cannot pay off is not carried for ever.
-        memory.paid_until = min(paid_until, start + 4 * LONGEST_INTERVAL)
-        debt = paid_until - start
-        if not self.account.contract.has_stream:  # Polling is all there is: pay in instalments.
-            debt = min(debt, (LONGEST_INTERVAL + debt) / 5)
-        interval = min(max(debt, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
+        memory.paid_until, interval = pacing.after_pass(
+            self.account.contract, start, memory.paid_until, cost_seconds, wait
+        )
         self.changes["next_pass_at"] = start + interval
         self.changes["interval_seconds"] = interval.total_seconds()
 

@@ -22,9 +22,10 @@ RETRY = timedelta(seconds=3)
 
 
 class Symbols:
-    def __init__(self, reader: Reader, keep_lease: Callable[[], None]) -> None:
+    def __init__(
+        self, reader: Reader, keep_lease: Callable[[], None], spent_seconds: float
+    ) -> None:
         self.reader, self.keep_lease = reader, keep_lease
-        self.started_at = timezone.now()
         found = rows.load(
             Instrument, "account_id = %s AND opened_at IS NOT NULL", reader.account.pk
         )
@@ -33,7 +34,7 @@ class Symbols:
         names = {each.pk: each.symbol for each in found}
         self.cursors = {names[cursor.pk]: cursor for cursor in cursors}
         self.put_off: set[str] = set()  # They needed a check that this pass had no room for.
-        self._room_ends_at = reader.venue.allowance_spent_seconds + ROOM_SECONDS
+        self._room_ends_at = spent_seconds + ROOM_SECONDS
         self._lists_read: Counter[str] = Counter()
 
     @property
@@ -87,14 +88,16 @@ class Symbols:
 
     def histories(self, symbols: Iterable[str]) -> None:
         for name in self._healthy(symbols):
-            if self.cursors[name].history_read_at < self.started_at and self._has_room("history"):
+            if self.cursors[name].history_read_at < self.reader.began_at and self._has_room(
+                "history"
+            ):
                 self._check(name, self._read_history)
 
     def retry(self) -> None:
         due = [
             (cursor.retry_at, name)
             for name, cursor in self.cursors.items()
-            if cursor.retry_at and cursor.retry_at <= self.started_at
+            if cursor.retry_at and cursor.retry_at <= self.reader.began_at
         ]
         for _, name in sorted(due):
             if self._has_room("retry") and self._check(name, self._read_everything):
@@ -106,8 +109,9 @@ class Symbols:
 
     def _has_room(self, kind: str) -> bool:
         self._lists_read[kind] += 1
-        spent = self.reader.venue.allowance_spent_seconds
-        return self._lists_read[kind] <= FEWEST_LISTS or spent < self._room_ends_at
+        if self._lists_read[kind] <= FEWEST_LISTS:
+            return True
+        return self.reader.venue.budget_use().spent_seconds < self._room_ends_at
 
     def _healthy(self, symbols: Iterable[str]) -> list[str]:
         return [name for name in symbols if not self.cursors[name].problem]

@@ -74,6 +74,7 @@ for index, counter in ipairs(counters) do
   counter[ask.into] = counter[ask.into] + granted * ask.limits[index][3]
   save(index, counter)
 end
+if ask.into == 'used' then redis.call('HINCRBYFLOAT', KEYS[2], 'spent', granted * ask.seconds) end
 return {granted, math.ceil(wait * 1000), 0}
 """
 _SETTLE = """
@@ -94,10 +95,11 @@ for index, limit in ipairs(ask.limits) do
 end
 """
 _READ = """
-local answer = {math.ceil(blocked_for(KEYS[1], 'everything') * 1000)}
+local blocked_ms = math.ceil(blocked_for(KEYS[1], 'everything') * 1000)
+local answer = {blocked_ms, redis.call('HGET', KEYS[2], 'spent') or 0}
 for index, seconds in ipairs(ask.limits) do
   local counter = load(index, seconds)
-  answer[index + 1] = counter.used + counter.held
+  answer[index + 2] = counter.used + counter.held
 end
 return answer
 """
@@ -158,21 +160,17 @@ class Budget:
 
     def use(self) -> BudgetUse:
         windows = [limit.window_seconds for limit in self._limits]
-        blocked_ms, *used = self._run(self._read, self._limits, limits=windows)
-        return BudgetUse(list(zip(self._limits, used, strict=True)), blocked_ms / 1000)
-
-    def allowance_seconds(self, costs: Costs) -> float:
-        """How long the tightest limit takes to earn these costs."""
-        return max(
-            (costs.get(each.name, 0) * each.window_seconds / each.amount for each in self._limits),
-            default=0,
-        )
+        blocked_ms, spent, *used = self._run(self._read, self._limits, limits=windows)
+        counters = list(zip(self._limits, used, strict=True))
+        return BudgetUse(counters, blocked_ms / 1000, float(spent))
 
     def _take_up_to(self, wanted: int, costs: Costs, tier: Tier, into: str) -> int:
         limits = [limit for limit in self._limits if costs.get(limit.name)]
         rows = [(limit.window_seconds, _cap(limit, tier), costs[limit.name]) for limit in limits]
+        to_earn = (costs[limit.name] * limit.window_seconds / limit.amount for limit in limits)
+        ask = {"wanted": wanted, "into": into, "seconds": max(to_earn, default=0)}
         granted, wait_ms, blocked = self._run(
-            self._take, limits, limits=rows, names=list(costs), wanted=wanted, into=into
+            self._take, limits, limits=rows, names=list(costs), **ask
         )
         if not granted:
             cause = "The venue has told us to wait" if blocked else "The request budget is spent"

@@ -51,6 +51,8 @@ class Listing:
 class BudgetUse:
     used: Sequence[tuple[RateLimit, int]]
     blocked_for_seconds: float  # Above zero while the venue has told us to stay away entirely.
+    # The account's reads so far, by any process, as the time that the limits take to earn them.
+    spent_seconds: float
 
 
 class Stream(Protocol):
@@ -66,7 +68,6 @@ class Venue(ABC):
 
     contract: ClassVar[Contract]
     budget_scope: str  # Accounts with the same scope share one allowance for reads.
-    allowance_spent_seconds: float  # This object's reads so far, in seconds of that allowance.
     clock_offset: timedelta  # The venue's clock minus ours, as last measured.
 
     @abstractmethod

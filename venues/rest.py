@@ -5,7 +5,6 @@ ccxt only knows the addresses and signs. Its retries, rounding, limiter and erro
 
 import re
 import textwrap
-import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -81,8 +80,6 @@ class RestVenue(Venue):
         self.budget_scope = f"{self.contract.name}:{urlsplit(self._origin).netloc}"
         limits = connection.rate_limits or self.contract.rate_limits
         self._budget = Budget(redis, self.budget_scope, connection.key, limits)
-        self.allowance_spent_seconds = 0.0
-        self._allowance_lock = threading.Lock()
         self.clock_offset = timedelta()
         self._clock_is_trusted = False
 
@@ -213,7 +210,7 @@ class RestVenue(Venue):
     def _fetch(self, endpoint: Endpoint, params: Mapping[str, Any]) -> Reply:
         """A successful reply, as it came."""
         signed_at = self.now() if endpoint.signed else None
-        self._spend(endpoint.costs, endpoint.tier)
+        self._budget.spend(endpoint.costs, endpoint.tier)
         sent_at = time.time()
         reply = self._send(endpoint, params, signed_at, READ_TIMEOUT_SECONDS)
         self._budget.settle({}, {}, self._counts_in(reply.headers), sent_at)
@@ -223,11 +220,6 @@ class RestVenue(Venue):
         if error.sign in DEFAULT_WAIT_SECONDS:
             raise Throttled(str(error), error.outcome.retry_after_seconds)
         raise error
-
-    def _spend(self, costs: Costs, tier: Tier) -> None:
-        self._budget.spend(costs, tier)
-        with self._allowance_lock:
-            self.allowance_spent_seconds += self._budget.allowance_seconds(costs)
 
     def _followed(self, symbol: str) -> Rules:
         if symbol not in self._rules:

@@ -116,7 +116,7 @@ def test_many_busy_symbols_slow_the_passes_down_inside_the_budget(make_world):
         for order in resting[second % 8 :: 8]:
             world.venue.fill(order.client_order_id, "1")
         world.run(1)
-        spent.append(world.adapter.allowance_spent_seconds)
+        spent.append(world.adapter.budget_use().spent_seconds)
         intervals.append(world.status.watch.interval_seconds)
 
     assert max(late - early for early, late in zip(spent, spent[60:], strict=False)) <= 0.4 * 60

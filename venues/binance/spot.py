@@ -242,7 +242,7 @@ class BinanceSpot(Binance):
 
     def subscribe(self) -> Stream:
         self.now()
-        self._spend(SUBSCRIBE.costs, Tier.URGENT)
+        self._budget.spend(SUBSCRIBE.costs, Tier.URGENT)
         stream = SocketStream(self._stream_url("/ws-api/v3"), self.parse_event)
         try:
             request = {"id": "subscribe", "method": SUBSCRIBE.path, "params": self._credentials()}

@@ -116,6 +116,16 @@ def test_fees_smaller_than_the_rounding_raise_no_alarm(world):
     assert world.is_calm
 
 
+def test_a_small_fee_is_not_booked_as_rounding_while_the_records_cannot_be_read(world):
+    world.venue.fault("error_before", on="activities", for_seconds=10)
+    world.venue.charge_fee("0.4")
+
+    world.run(20)
+
+    assert list(world.account.adjustments.values_list("kind", flat=True)) == ["opening", "fee"]
+    assert world.is_calm
+
+
 def test_cash_that_nothing_explains_is_a_break(world):
     world.venue.withdraw("USD", 2, record=False)
 
