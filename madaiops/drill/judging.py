@@ -55,7 +55,7 @@ class VenueOrder:
     executed: Decimal
 
     def __str__(self) -> str:
-        return f"{self.id} {self.status}, {plain(self.executed)} executed"
+        return f"id {self.id}, {self.status}, {plain(self.executed)} executed"
 
 
 class Witness(Protocol):

@@ -4,10 +4,13 @@ The drill takes the submit worker's place for its own few orders, with a faulty 
 other order meets a fault, and it is the running service that has to find the truth.
 """
 
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from multiprocessing.pool import ThreadPool
+from threading import Event
 from typing import TypeVar
 
 from django.db import connection, transaction
@@ -35,6 +38,7 @@ STRATEGY = "drill"
 PERCENT_BELOW = 15  # Far, yet inside the price bands that venues set.
 CLOCK_MARGIN = timedelta(seconds=5)
 READY_SECONDS = 20
+MISHAPS = (DrillError, Refusal, VenueError)
 TRANSPORTS = {
     "delayed_reply": transports.DelayedReply,
     "duplicate": transports.Faulty,
@@ -49,8 +53,10 @@ def plan(account: Account, symbol: str | None) -> list[Terms]:
         raise DrillError("This drill needs the whole service running: start `madaiops up` first")
     wait(lambda: status_of(account).feed == Feed.LIVE, READY_SECONDS)
     status = status_of(account)
-    if status.paused or status.feed != Feed.LIVE:
-        raise DrillError(f"{account} must be active, and its feed live")
+    if status.paused:
+        raise DrillError(f"{account} is paused; resume it first")
+    if status.feed != Feed.LIVE:
+        raise DrillError(f"The feed of {account} is {status.feed}; the drill needs it live")
     followed = [each.rules for each in account.instruments.all()]
     rules = find_symbol(symbol, followed) if symbol else followed[0]
     market = connect(account).prices().get(rules.symbol)
@@ -80,16 +86,21 @@ def _rounded(amount: Decimal, step: Decimal, rounding: str) -> Decimal:
 
 
 def run(account: Account, planned: list[Terms], actor: Actor) -> list[Result]:
+    stopped = Event()
     probes = [
-        Probe(account, name, intake.Decision(STRATEGY, terms, actor, now(), number))
+        Probe(account, name, intake.Decision(STRATEGY, terms, actor, now(), number), stopped)
         for number, (name, terms) in enumerate(zip(TRANSPORTS, planned, strict=True))
     ]
     try:
-        results = side_by_side(lambda index: _own_connection(probes[index].run), len(probes))
+        # Stopped halfway, this would leave an attempt that the service sends again, or doubts.
+        with _uninterrupted(stopped), ThreadPool(len(probes)) as pool:
+            pool.map(_own_connection, [probe.strike for probe in probes], chunksize=1)
+        results = side_by_side(lambda index: _own_connection(probes[index].watch), len(probes))
     finally:
-        placed = {probe: probe.order for probe in probes if probe.order}
-        for order in placed.values():
-            cancels.cancel(account.pk, order.pk, actor)
+        with _uninterrupted(stopped):
+            placed = {probe: probe.order for probe in probes if probe.order}
+            for order in placed.values():
+                cancels.cancel(account.pk, order.pk, actor)
     wait(lambda: all(Order.objects.get(pk=order.pk).is_closed for order in placed.values()))
     for probe, order in placed.items():
         order.refresh_from_db()
@@ -97,6 +108,21 @@ def run(account: Account, planned: list[Terms], actor: Actor) -> list[Result]:
             problem = f"After our cancel, {order} is {order.state}. Look at it in the console."
             results[probes.index(probe)].problems.append(problem)
     return results
+
+
+@contextmanager
+def _uninterrupted(stopped: Event) -> Iterator[None]:
+    """Ctrl-C and its like only set the event, and take effect at the end."""
+    stops = [n for n in signal.Signals if signal.getsignal(n) is signal.default_int_handler]
+    for number in stops:
+        signal.signal(number, lambda *_: stopped.set())
+    try:
+        yield
+    finally:
+        for number in stops:
+            signal.signal(number, signal.default_int_handler)
+    if stopped.is_set():
+        raise KeyboardInterrupt
 
 
 def _own_connection(work: Callable[[], T]) -> T:
@@ -107,30 +133,40 @@ def _own_connection(work: Callable[[], T]) -> T:
 
 
 class Probe:
-    def __init__(self, account: Account, name: str, decision: intake.Decision) -> None:
+    def __init__(
+        self, account: Account, name: str, decision: intake.Decision, stopped: Event
+    ) -> None:
         self.account, self.name, self.decision = account, name, decision
-        self.transport = TRANSPORTS[name]()
+        self.transport = TRANSPORTS[name](stopped)
         self.venue = connect(account, self.transport)
         self.order: Order | None = None
+        self.mishap: Exception | None = None
 
-    def run(self) -> Result:
+    def strike(self) -> None:
         try:
-            self.began_at = self.venue.now()
-            struck_at = now()
-            self._repeat() if self.name == "duplicate" else self._send()
-            return judge(self.name, Trial(self, struck_at, Shown(State.WORKING)))
-        except (DrillError, Refusal, VenueError) as error:
+            self.began_at, self.struck_at = self.venue.now(), now()
+            self._place_many() if self.name == "duplicate" else self._send()
+        except MISHAPS as error:
+            self.mishap = error
+
+    def watch(self) -> Result:
+        try:
+            if self.mishap:
+                raise self.mishap
+            if self.name == "duplicate":
+                wait(lambda: self.shown()[-1][1].state != State.PENDING_NEW)
+                self._place()
+            return judge(self.name, Trial(self, self.struck_at, Shown(State.WORKING)))
+        except MISHAPS as error:
             return Result(self.name, problems=[f"{error}."])
 
     def _place(self) -> Order:
         self.order = intake.place(self.account.pk, self.decision).order
         return self.order
 
-    def _repeat(self) -> None:
+    def _place_many(self) -> None:
         with ThreadPool(AT_ONCE) as pool:
             pool.map(_own_connection, [self._place] * AT_ONCE)
-        wait(lambda: self.shown()[-1][1].state != State.PENDING_NEW)
-        self._place()
 
     def _send(self) -> None:
         budget = self.venue.reserve_orders(1)
@@ -152,11 +188,16 @@ class Probe:
         return [(e.recorded_at, Shown(e.state, e.executed_quantity, e.in_doubt)) for e in log]
 
     def at_venue(self) -> list[VenueOrder]:
-        """By terms, so that a double under another id would show as well."""
+        """New orders with these terms, so that a double under another id would show as well."""
         assert self.order
         symbol, span = self.order.symbol, (self.began_at - CLOCK_MARGIN, self.venue.now())
         reports = [*self.venue.orders(symbol, *span), *self.venue.open_orders([symbol])]
         alike = {r.venue_order_id: r for r in reports if look_alike(self.order.terms, r.terms)}
+        earlier = self.account.orders.filter(
+            symbol=symbol, venue_order_id__in=alike, created_at__lt=self.struck_at
+        )
+        for venue_id in earlier.values_list("venue_order_id", flat=True):
+            del alike[venue_id]
         return [
             VenueOrder(venue_id, each.status, each.executed) for venue_id, each in alike.items()
         ]

@@ -44,6 +44,8 @@ def delayed_reply(stage: Stage) -> Trial:
 
 def hard_kill(stage: Stage) -> Trial:
     """The venue executes and withholds its reply, so the worker has surely saved nothing."""
+    if stage.contract.has_stream:  # Or the stream would have told all before the kill.
+        stage.fault("mute")
     trial = order_meets(stage, "lose_reply")
     worker = Process(stage.data, "worker-submit")
     starts = worker.log_file.read_text().count(WORKER_READY)

@@ -2,7 +2,6 @@
 no doubt is left that would pause the account."""
 
 import threading
-import time
 from contextlib import suppress
 
 from venues.interface import VenueError
@@ -14,7 +13,9 @@ LATE_SECONDS = 2
 class Faulty(HttpTransport):
     """Spoils the first request after it is armed."""
 
-    armed = False
+    def __init__(self, stopped: threading.Event) -> None:
+        super().__init__()
+        self.armed, self.stopped = False, stopped
 
     def send(self, request: Request) -> Reply:
         if not self.armed:
@@ -29,7 +30,7 @@ class Faulty(HttpTransport):
 class DelayedReply(Faulty):
     def spoil(self, request: Request) -> Reply:
         self.send(request)
-        time.sleep(request.timeout_seconds)
+        self.stopped.wait(request.timeout_seconds)
         raise NoReply("No reply from the venue: timed out (drill)")
 
 
@@ -45,5 +46,7 @@ class LateRequest(Faulty):
             with suppress(VenueError):
                 self.send(request)
 
-        threading.Timer(LATE_SECONDS, land).start()
+        timer = threading.Timer(LATE_SECONDS, land)
+        timer.daemon = False  # It must land even if the drill is stopped meanwhile.
+        timer.start()
         raise NoReply("No reply from the venue: the connection was closed (drill)")

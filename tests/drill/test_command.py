@@ -10,6 +10,7 @@ from django.core.management import CommandError, call_command
 from madaiops.drill import judging, own_account, scenarios, throwaway
 from madaiops.drill.judging import Result, Shown, VenueOrder
 from tests.support.installation import MADAIOPS
+from tests.support.waiting import wait_until
 from venues.alpaca import parsing as alpaca
 
 
@@ -47,7 +48,7 @@ def test_a_failure_gives_exit_status_one(monkeypatch, capsys):
     ("states", "at_venue", "problem"),
     [
         (["FILLED"], [], "The venue has 0 orders, not 1."),
-        (["FILLED"], ["open"], "but the venue has 7 open"),
+        (["FILLED"], ["open"], "but the venue has id 7, open"),
         (["WORKING"], ["open"], "not FILLED"),
         (["REJECTED", "FILLED"], ["filled"], "We showed REJECTED, 2 executed, which was never"),
     ],
@@ -76,7 +77,7 @@ def test_on_an_account_nothing_is_placed_without_a_yes(bot):
 
 
 def test_on_an_account_it_uses_tiny_far_orders_and_leaves_the_others_alone(bot):
-    theirs = bot.working()
+    theirs = bot.working(quantity="0.00012", price="42500", post_only=True)  # The drill's terms.
     before = bot.get(f"/orders/{theirs['id']}/events")["items"]
 
     done = bot.installation.cli("drill", "--account", bot.account, input="Yes\n")
@@ -86,9 +87,37 @@ def test_on_an_account_it_uses_tiny_far_orders_and_leaves_the_others_alone(bot):
     untouched, *probes = ledger["orders"]
     assert (untouched["status"], ledger["trades"]) == ("open", [])
     assert [(each["status"], each["post_only"]) for each in probes] == [("canceled", True)] * 4
+    assert (untouched["price"], untouched["quantity"]) in [
+        (each["price"], each["quantity"]) for each in probes
+    ]
     for each in probes:
         assert Decimal(each["price"]) <= 42_500
         assert Decimal(each["price"]) * Decimal(each["quantity"]) < 6  # The venue's least is 5.
     after = bot.get(f"/orders/{theirs['id']}/events")["items"]
     assert {(e["state"], e["in_doubt"]) for e in after[len(before) - 1 :]} == {("WORKING", False)}
     assert (bot.status()["trading"], bot.alerts()) == ("active", [])
+
+
+def test_on_a_paused_account_it_says_so_and_places_nothing(bot):
+    bot.shell.cli("kill", bot.account)
+
+    done = bot.installation.cli("drill", "--account", bot.account, "--yes", check=False)
+
+    assert done.returncode == 1 and f"{bot.account} is paused" in done.stderr
+    assert bot.get("/orders")["items"] == []
+
+
+def test_stopped_while_sending_it_leaves_no_order_open_or_in_doubt(bot):
+    command = [*MADAIOPS, "drill", "--account", bot.account, "--yes"]
+    with subprocess.Popen(command, env=bot.installation.env, stderr=subprocess.PIPE) as drill:
+        wait_until(lambda: bot.get("/orders")["items"], "the drill's first order")
+        drill.terminate()
+        assert b"are being cancelled" in drill.stderr.read()
+
+    assert drill.returncode == 130
+    ours = [bot.wait_for(each, "CANCELED") for each in bot.get("/orders")["items"]]
+    assert len(ours) == 4 and not any(each["in_doubt"] for each in ours)
+    # The repeated order goes through the workers, so it may have been cancelled unsent.
+    assert [each["status"] for each in bot.ledger()["orders"]] in (["canceled"] * n for n in (3, 4))
+    assert all(each["venue_order_id"] for each in ours if each["sequence"] != 1)
+    assert bot.status()["trading"] == "active"

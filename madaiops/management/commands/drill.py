@@ -80,7 +80,11 @@ class Command(ServiceCommand):
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise CommandError("Nothing was placed.")
             _require_same_market(account, planned)
-        return own_account.run(account, planned, shell_actor())
+        try:
+            return own_account.run(account, planned, shell_actor())
+        except KeyboardInterrupt:
+            say(f"Stopped. The orders of strategy {own_account.STRATEGY} are being cancelled.")
+            raise
 
 
 def _plan(account: Account, symbol: str | None) -> list[Terms]:
