@@ -33,12 +33,14 @@ def lives(draw):
     repeats = draw(st.lists(st.sampled_from(reports), max_size=6))
     # A fill can also come alone, from the list of trades.
     alone = [(*report[:2], None, *report[3:]) for report in reports if draw(st.booleans())]
-    return quantity, reports, draw(st.permutations(reports + repeats + alone))
+    shuffled = draw(st.permutations(reports + repeats + alone))
+    sources = st.sampled_from([Source.REST, Source.STREAM])
+    return quantity, *([(*each, draw(sources)) for each in way] for way in (reports, shuffled))
 
 
-def replay(quantity, reports, source, cancel_after):
+def replay(quantity, reports, cancel_after):
     order, booked, oddities = Progress(attempt_open=True), set(), []
-    for index, (number, time, status, executed, size) in enumerate(reports):
+    for index, (number, time, status, executed, size, source) in enumerate(reports):
         named = {"venue_order_id": "1"}
         events = [Event(Kind.CANCEL_ASKED, Source.CALLER)] * (index == cancel_after)
         if status:
@@ -55,12 +57,18 @@ def replay(quantity, reports, source, cancel_after):
 
 
 @settings(max_examples=1000, deadline=None, derandomize=True)
-@given(lives(), st.sampled_from([Source.REST, Source.STREAM]), st.sampled_from([None, 0, 1, 2]))
-def test_any_order_and_repetition_gives_the_same_end_and_no_alarm(life, source, cancel_after):
+@given(lives(), st.sampled_from([None, 0, 1, 2]))
+def test_any_order_and_repetition_gives_the_same_end_and_no_alarm(life, cancel_after):
     quantity, in_order, shuffled = life
     cancel_after = cancel_after and min(cancel_after, len(in_order) - 1)
 
-    expected = replay(quantity, in_order, source, cancel_after)
+    expected = replay(quantity, in_order, cancel_after)
 
-    assert replay(quantity, shuffled, source, cancel_after) == expected
-    assert (expected[1], expected[4]) == (in_order[-1][3], [])
+    assert replay(quantity, shuffled, cancel_after) == expected
+    status, executed = in_order[-1][2:4]
+    still_open = "PARTIALLY_FILLED" if executed else "WORKING"
+    if cancel_after is not None:
+        still_open = "CANCEL_REQUESTED"
+    state = still_open if status == "open" else status.upper()
+    value = sum(number * size for number, *_, size, _ in in_order)
+    assert expected == (state, executed, executed, value, [])

@@ -3,25 +3,30 @@
 from dataclasses import replace
 from unittest import mock
 
-from orders import amends, sending
+from orders import amends, cancels, sending
 from orders.booking import Booking
 from orders.rules import machine
 from orders.rules.events import Kind, Source
-from reconciliation import absence
+from reconciliation import absence, breaks
+from reconciliation.alert_kinds import GUIDES, AlertKind
 from reconciliation.rules import resend
 from reconciliation.status import Status
 from venues.types import Result
 
 
-def resend_on_unknown():
+def _mistake(result, taken_for):
     record = sending._record_failure
 
-    def hopeful(journal, order, request, outcome):
-        if outcome.result == Result.UNKNOWN:
-            outcome = replace(outcome, result=Result.NOT_EXECUTED)
+    def mistaken(journal, order, request, outcome):
+        if outcome.result == result:
+            outcome = replace(outcome, result=taken_for)
         record(journal, order, request, outcome)
 
-    return [mock.patch.object(sending, "_record_failure", hopeful)]
+    return [mock.patch.object(sending, "_record_failure", mistaken)]
+
+
+def resend_on_unknown():
+    return _mistake(Result.UNKNOWN, Result.NOT_EXECUTED)
 
 
 def not_found_believed_at_once():
@@ -67,6 +72,34 @@ def amend_ignores_a_racing_fill():
     return [mock.patch.object(amends, "_executed_by_earlier_legs", as_when_asked)]
 
 
+def amend_keeps_the_old_price():
+    rest = amends._rest
+    return [mock.patch.object(amends, "_rest", lambda leg, size, price: rest(leg, size, None))]
+
+
+def cancel_dropped_after_a_fill():
+    end = cancels.end_chain
+
+    def only_unfilled(journal, order, *more):
+        return not order.executed_quantity and end(journal, order, *more)
+
+    return [mock.patch.object(cancels, "end_chain", only_unfilled)]
+
+
+def rejected_instead_of_retried():
+    return _mistake(Result.NOT_EXECUTED, Result.REJECTED)
+
+
+def foreign_order_does_not_pause():
+    stop = breaks._stop
+
+    def lenient(account, title):
+        if title != GUIDES[AlertKind.FOREIGN_ORDER].title:
+            stop(account, title)
+
+    return [mock.patch.object(breaks, "_stop", lenient)]
+
+
 BUGS = [
     resend_on_unknown,
     not_found_believed_at_once,
@@ -74,4 +107,8 @@ BUGS = [
     fill_booked_twice,
     late_report_moves_the_state,
     amend_ignores_a_racing_fill,
+    amend_keeps_the_old_price,
+    cancel_dropped_after_a_fill,
+    rejected_instead_of_retried,
+    foreign_order_does_not_pause,
 ]

@@ -7,6 +7,7 @@ from functools import partial
 from orders import gate, sending
 from orders.wakeups import Job
 from tests.support.world import World
+from venues.types import Result
 
 # Lags stay under the settling time, which is what the resend rule assumes of a venue.
 LONGEST_LAG = 8
@@ -28,6 +29,8 @@ class Chaos(World):
         self.blind_spans = []  # When we could not ask the venue, or it could not be believed.
         self.lagging_until = 0
         self.requests_in_the_air_until = 0
+        self.checks, self.starts = [], [0]  # When a pass had an answer, and when we started.
+        self.refused = set()  # The orders that the venue turned down.
         self._job, self._dead, self._frozen = None, False, False
 
     def blind(self, seconds):
@@ -63,7 +66,10 @@ class Chaos(World):
     def perform(self, request):
         outer, self._job = self._job, Job.SUBMIT
         try:
-            return super().perform(request)
+            outcome, delay = super().perform(request)
+            if outcome.result == Result.REJECTED:
+                self.refused.add(request.order_id)
+            return outcome, delay
         finally:
             self._job = outer
 
@@ -71,6 +77,8 @@ class Chaos(World):
         if self._dead:
             raise Died
         reply = super().send(request)
+        if self._job == Job.RECONCILE:
+            self.checks.append(time.time())
         if self._job in (Job.ASK, Job.RECONCILE) and not self._frozen and self._happens():
             self._die_or_freeze()
         return reply
@@ -159,4 +167,5 @@ class Chaos(World):
         self.jump(seconds := self.random.uniform(1, 10))
         self.blind_spans.append((time.time() - seconds, time.time()))
         gate.mark_start()
+        self.starts.append(time.time())
         self.stream_is_up = True

@@ -1,5 +1,6 @@
 """The promises, checked against the venue's own ledger. Each failure is an AssertionError."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from decimal import Decimal
 
@@ -10,6 +11,7 @@ from venues.types import Status
 
 RANKS = {"PENDING_NEW": 0, "WORKING": 1, "PARTIALLY_FILLED": 2, "CANCEL_REQUESTED": 3, "FILLED": 5}
 CLOSED_RANK = 4
+FRESH_SECONDS = 30
 
 
 class Promises:
@@ -17,6 +19,7 @@ class Promises:
         self.world, self.archive = world, world.simulator.exchange.archives[world.key]
         self.contract = world.account.contract
         self.by_hand = set()  # The venue's ids of orders that were planted as breaks.
+        self.cancelled = set()  # The orders that a bot has cancelled.
         self.orders = {}  # Our rows as last seen.
         self._last_entry, self._progress = 0, {}
         self._serials, self._placed, self._written_off = {}, Counter(), set()
@@ -33,7 +36,8 @@ class Promises:
             self._sent_only_when_allowed(entry)
         for order in changed if entries else ():
             self._shows_only_what_is_true(order)
-            self._amend_stays_within_its_total(order)
+            self._given_up_only_with_cause(order)
+            self._amend_places_what_was_asked(order)
 
     def theirs(self, order):
         serial = self._serials.get((order.symbol, order.venue_order_id))
@@ -94,7 +98,12 @@ class Promises:
 
     def _sent_only_when_allowed(self, entry):
         order = self.orders[entry.order_id]
-        if entry.kind != "attempted" or order.resend_ordered:
+        if entry.kind != "attempted":
+            return
+        sent = entry.recorded_at.timestamp()
+        checked, started = (_latest(each, sent) for each in (self.world.checks, self.world.starts))
+        assert checked >= max(started, sent - FRESH_SECONDS), f"{order} was sent with no check"
+        if order.resend_ordered:
             return
         assert entry.recorded_at < order.send_by, f"{order} was sent after its send_by"
         paused = "created_at < %s AND (lifted_at IS NULL OR lifted_at > %s)"
@@ -115,15 +124,24 @@ class Promises:
         if order.is_closed:
             assert theirs.status != Status.OPEN, f"{order} is {order.state}, but it is open"
 
-    def _amend_stays_within_its_total(self, order):
+    def _given_up_only_with_cause(self, order):
+        if order.closed_here and order.state == "REJECTED":
+            assert order.pk in self.world.refused, f"The venue never refused {order}"
+        if order.closed_here and order.state == "EXPIRED":
+            assert order.updated_at >= order.send_by, f"{order} expired before its send_by"
+
+    def _amend_places_what_was_asked(self, order):
         if not order.replaces_id or order.attempts:
             return
         total, leg = order.quantity, order
         while leg.replaces_id:
             leg = self.orders[leg.replaces_id]
             total += theirs.executed if (theirs := self.theirs(leg)) else 0
-        wanted = Amend.objects.get(order=order.replaces_id).total
-        assert total <= wanted, f"{order} takes its chain to {total}, above the amend's {wanted}"
+        asked = Amend.objects.get(order=order.replaces_id)
+        assert (total, order.price) == (asked.total, asked.price), (
+            f"{order} takes its chain to {total} at {order.price}, "
+            f"not to {asked.total} at {asked.price}"
+        )
 
     def when_called_live(self, since_ms):
         """All that happened before the subscription is known."""
@@ -179,3 +197,19 @@ class Promises:
     def at_the_end(self):
         assert not (mismatch := self.mismatch()), mismatch
         assert not (differences := list(verify.differences())), differences
+        for _, order in sorted(self.orders.items()):
+            assert not order.amending, f"The amend of {order} never ended"
+            if order.replaces_id in self.cancelled:
+                self.cancelled.add(order.pk)
+            assert order.is_closed or order.pk not in self.cancelled, f"{order} outlived its cancel"
+        assert self.world.status.feed == "live", f"The feed stays {self.world.status.feed}"
+
+    def paused_and_alerted(self, found):
+        standing = "NOT by_person AND created_at <= %s AND (lifted_at IS NULL OR lifted_at >= %s)"
+        paused = rows.query(f"SELECT 1 FROM orders_pause WHERE {standing}", *[found.found_at] * 2)
+        assert paused and found.alert_id, f"No pause or no alert came of this: {found.summary}"
+
+
+def _latest(times, moment):
+    """The last of these sorted times, up to that moment. The clock counts in microseconds."""
+    return times[bisect(times, moment + 1e-6) - 1]

@@ -161,6 +161,7 @@ class Story:
         if order := self._live_order():
             self._race(order)
             self.world.cancel(order)
+            self.promises.cancelled.add(order.pk)
             self.counts["cancels"] += 1
 
     def amend(self):
@@ -286,7 +287,11 @@ class Story:
         by_cause = {"foreign_order": [], "balance_mismatch": [], "order_in_doubt": []}
         for found in self.world.breaks:
             assert found.cause in by_cause, f"A false alarm: {found.summary}"
+            self.promises.paused_and_alerted(found)
             by_cause[found.cause].append(found)
+        found_at = {found.found_at for found in self.world.breaks}
+        for pause in self.world.account.pauses.filter(by_person=False):
+            assert pause.created_at in found_at, f"A pause with no break: {pause.reason}"
         foreign = {found.order.venue_order_id for found in by_cause["foreign_order"]}
         assert foreign == self.promises.by_hand, (
             f"{foreign} were foreign, not {self.promises.by_hand}"

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+from tests.simulation.bugs import BUGS
 from tests.simulation.story import kinds_of_venue
 
 
@@ -22,4 +23,4 @@ def test_no_promise_is_broken_on_any_kind_of_venue_and_a_seed_repeats():
 
 
 def test_each_planted_bug_is_caught():
-    assert simulate("--bugs").count(": caught by seed") == 6
+    assert simulate("--bugs").count(": caught by seed") == len(BUGS)
