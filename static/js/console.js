@@ -50,6 +50,13 @@
     document.documentElement.style.setProperty("--top-height", `${header.offsetHeight}px`);
   }).observe(header);
 
+  const heads = [...document.querySelectorAll(".blotter thead th")];
+  const columns = new ResizeObserver(() => {
+    const widths = heads.map((head) => head.getBoundingClientRect().width).filter(Boolean);
+    document.querySelector("main").style.setProperty("--columns", widths.map((width) => `${width}px`).join(" "));
+  });
+  for (const head of heads) columns.observe(head, { box: "border-box" });
+
   for (const toggle of document.querySelectorAll("button[aria-expanded]")) {
     toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
   }

@@ -121,7 +121,8 @@
   function show() {
     const old = isOld();
     const lost = old && Date.now() - shownAt > GRACE_MS;
-    const age = span(serverNow() - readAt);
+    const now = serverNow();
+    const age = span(now - readAt);
     keepingPointedRow(() => {
       document.body.classList.toggle("lost", old);
       banner("lost", lost && ["connection lost", `What you see is ${age} old and may be wrong. Reconnecting.`]);
@@ -132,7 +133,8 @@
           time.shownFor = time.dateTime;
           time.since = Date.parse(time.dateTime);
         }
-        write(time, span(serverNow() - time.since));
+        const text = span(now - time.since);
+        if (time.shown !== text) time.textContent = time.shown = text;
       }
     });
     const trouble = lost ? "connection lost" : (outage()?.[0] ?? "");

@@ -75,8 +75,15 @@
       if (!staying.has(node)) node.remove();
       else if (!wanted.has(node)) depart(node);
     }
+    const [was, will] = [present, order].map((nodes) => new Map(nodes.map((node, place) => [node, place])));
+    // Pass over a row that goes far down, and move it in its turn, rather than all that lie between.
+    const givesWay = (ahead, node) => {
+      const between = was.get(node) - was.get(ahead);
+      return ahead !== used && between > 0 && will.get(ahead) - will.get(node) > between;
+    };
     let next = parent.firstChild;
     for (const node of order) {
+      while (givesWay(next, node)) next = next.nextSibling;
       if (node === next || node === used) next = node.nextSibling;
       else parent.insertBefore(node, next);
     }

@@ -1,18 +1,21 @@
 """An order as a table row, rendered once per change however many pages show it."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.template import Context, Engine
 
 from madaiops.dashboard import formats
+from madaiops.dashboard.blotter import widths
 from orders import rows
 from orders.models import Account, Order
 from orders.rules.states import State
 
-MOST_REMEMBERED = 10_000
+REMEMBER_SECONDS = 10
 STATE_LABELS = {state.value: state.value.replace("_", " ").capitalize() for state in State}
 
 
@@ -21,41 +24,45 @@ class Line:
     order_id: int
     version: str
     html: str
+    shape: tuple[str, ...]
     is_closed: bool
     in_doubt: bool
     updated_at: datetime
 
 
-_remembered: dict[tuple[int, bool], Line] = {}
+@lru_cache(maxsize=4)  # This period and the last, with buttons and without.
+def _shown_in(period: int, can_act: bool) -> dict[int, Line]:
+    return {}
 
 
 def lines(order_ids: Iterable[int], can_act: bool) -> list[Line]:
     """PostgreSQL gives a row a new `xmin` at every write, so no kind of change can be missed."""
     sql = "SELECT id, xmin::text FROM orders_order WHERE id = ANY(%s::bigint[])"
     versions = dict(rows.prepared(sql, _array(order_ids)))
+    period = int(time.monotonic() / REMEMBER_SECONDS)
+    earlier, lately = _shown_in(period - 1, can_act), _shown_in(period, can_act)
     found = {
         order_id: line
         for order_id, version in versions.items()
-        if (line := _remembered.get((order_id, can_act))) and line.version == version
+        if (line := lately.get(order_id) or earlier.get(order_id)) and line.version == version
     }
     if changed := versions.keys() - found.keys():
-        if len(_remembered) > MOST_REMEMBERED:
-            _remembered.clear()
         accounts = {each.pk: each for each in rows.load(Account, "true")}
         template = Engine.get_default().get_template("blotter/row.html")
         for order in rows.load(Order, "id = ANY(%s::bigint[])", _array(changed)):
             account = accounts[order.account_id]
-            html = template.render(
-                Context({**cells(order), "account": account, "can_act": can_act})
-            )
-            found[order.pk] = _remembered[order.pk, can_act] = Line(
+            context = {**cells(order), "account": account.name, "can_act": can_act}
+            html = template.render(Context(context))
+            found[order.pk] = Line(
                 order.pk,
                 versions[order.pk],
                 "".join(part.strip() for part in html.splitlines()),
+                widths.shape(context),
                 order.is_closed,
                 order.in_doubt,
                 order.updated_at,
             )
+    lately.update(found)
     return list(found.values())
 
 

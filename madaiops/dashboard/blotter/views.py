@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from madaiops.access.roles import Role, requires
+from madaiops.dashboard.blotter import widths
 from madaiops.dashboard.blotter.filters import FilterForm, filter_of
 from madaiops.dashboard.blotter.lines import Line, lines
 from madaiops.dashboard.demo import MISHAPS
@@ -74,7 +75,8 @@ def table(
                 f'{title} <span class="muted">{len(section)}</span></th></tr>'
             )
             rows += [line.html for line in section]
-    return {"rows": rows, "older": older}
+    shapes = (line.shape for section in sections.values() for line in section)
+    return {"rows": rows, "older": older, "room": widths.samples(shapes)}
 
 
 def _newest_first(found: list[Line]) -> list[Line]:

@@ -6,6 +6,26 @@ from playwright.sync_api import expect
 from madaiops.dashboard.blotter.views import PAGE
 from tests.dashboard.browser.watching import expect_state, open_live, row
 
+MISFITS = """async () => {
+    await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+    const heads = document.querySelectorAll(".blotter thead th");
+    const left = (cell) => Math.round(cell.getBoundingClientRect().left);
+    const fits = (cell) => {
+        const text = new Range();
+        text.selectNodeContents(cell);
+        return text.getBoundingClientRect().width <= Math.max(cell.clientWidth - 13, 0);
+    };
+    return [...document.querySelectorAll("[data-order-id] > td")]
+        .filter((cell) => !fits(cell) || left(cell) !== left(heads[cell.cellIndex]))
+        .map((cell) => cell.outerHTML);
+}"""
+WATCH_MOVES = """
+    window.moved = new Set();
+    new MutationObserver((changes) => {
+        for (const { removedNodes } of changes) removedNodes.forEach(({ id }) => moved.add(id));
+    }).observe(document.getElementById("orders"), { childList: true });
+"""
+
 
 def test_an_order_is_seen_to_fill_without_a_reload(blotter, bot):
     blotter.evaluate("window.sameDocument = true")
@@ -93,6 +113,30 @@ def test_updates_keep_typed_text_focus_and_a_selection(blotter, bot):
     expect_state(blotter, first, "FILLED")
     assert blotter.evaluate("getSelection().toString()") == "BTC/USDT"
     expect(blotter.get_by_label("Search")).to_have_value("half typed")
+
+
+def test_every_figure_fits_under_its_heading_however_long(blotter, bot):
+    bot.working()
+    bot.fill(long := bot.working(strategy="mean-reversion", quantity="1.23456"), "0.12345")
+    stop = {"type": "stop_limit", "side": "sell", "stop_price": "45000.01", "price": "44999.99"}
+    bot.working(**stop, time_in_force="IOC")
+    bot.venue.trade(bot.key, "ETH/USDT", "buy", "1.2345")
+    expect_state(blotter, long, "PARTIALLY_FILLED")
+    expect(blotter.locator("[data-order-id] .badge")).to_have_text("foreign")
+
+    for width in (1700, 1440, 900):
+        blotter.set_viewport_size({"width": width, "height": 800})
+        assert blotter.evaluate(MISFITS) == [], width
+
+
+def test_a_row_that_goes_far_down_is_the_only_one_moved(blotter, bot):
+    *_, top = [bot.working(price=str(48000 + step)) for step in range(8)]
+    expect(blotter.locator("[data-state=WORKING]")).to_have_count(8)
+    blotter.evaluate(WATCH_MOVES)
+    bot.fill(top)
+    expect_state(blotter, top, "FILLED")
+    assert blotter.evaluate("[...moved]") == [f"order-{top['id']}"]
+    expect(blotter.locator("[data-order-id]").last).to_have_id(f"order-{top['id']}")
 
 
 def test_history_is_paged_under_the_filter_with_its_head_in_sight(console, bot):
