@@ -55,10 +55,12 @@ def status(can_act: bool) -> dict[str, Any]:
 
 
 def _alike_together(watched: list[Status]) -> list[tuple[Pause, list[str]]]:
-    """Pausing everything is one banner, however many accounts there are."""
+    """Pausing everything is one banner, however many accounts there are. Pausing again
+    replaces a person's banner; the resume page lists every pause."""
     groups: dict[tuple[str, ...], tuple[Pause, list[str]]] = {}
     for each in watched:
-        for pause in each.pauses:
+        latest = {(pause.actor, pause.strategy.casefold()): pause for pause in each.pauses}
+        for pause in latest.values():
             likeness = (pause.actor, pause.reason, pause.strategy, f"{pause.created_at:%F %R}")
             groups.setdefault(likeness, (pause, []))[1].append(each.account.name)
     return list(groups.values())

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 from pathlib import Path
 from unittest.mock import patch
@@ -225,3 +226,11 @@ def test_a_search_tells_an_order_s_number_from_another_s_trade_id(world, operato
     page = operator.get(f"/?q={numbered.pk}&state=REJECTED")
     assert ids(page) == [numbered.pk, traded.pk]
     assert "a search ignores the filters" in text(page)
+
+
+def test_pausing_again_and_again_stays_one_banner(world, operator):
+    for reason in ("first look", "second look"):
+        operator.post("/pause/", {"scope": world.account.pk, "reason": reason})
+
+    assert re.findall(r"\w+ look", text(operator.get("/"))) == ["second look"]
+    assert "first look" in text(operator.get("/resume/main/"))
