@@ -16,11 +16,12 @@ def run():
     with running() as bench:
         venue, bots = bench.simulator.control, bench.bots(ACCOUNTS)
         venue.set_latency(LATENCY_SECONDS)
-        began = time.perf_counter()
+        before, began = bench.cpu_seconds(), time.perf_counter()
         _post(bots, 150)
         rate = 150 * ACCOUNTS / (bench.wait_until_sent() - began)
         one_at_a_time = ACCOUNTS / LATENCY_SECONDS
         yield Figure("venue's limits lifted", rate, "/s", one_at_a_time, "a thread per account")
+        yield bench.cpu_per_order(before, 150 * ACCOUNTS)
         bench.require_no_alarm()
 
     with running(("--still",)) as bench:

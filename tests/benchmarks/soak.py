@@ -6,7 +6,7 @@ from tests.benchmarks.bench import by_part, running
 from tests.benchmarks.console import trade, watching
 from tests.benchmarks.figures import Figure
 
-MINUTES, STEP_MINUTES, RATE = 30, 5, 5
+MINUTES, STEP_MINUTES, RATE = 30, 5, 30  # Enough orders to fill PostgreSQL's buffers by halfway.
 
 
 def run():

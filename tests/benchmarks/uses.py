@@ -6,6 +6,8 @@ import json
 import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from urllib.parse import urlencode
+from uuid import uuid4
 
 import urllib3
 from madaiops_client import Client
@@ -14,10 +16,11 @@ from websockets.sync.client import connect
 from tests.benchmarks.console import page_socket
 from tests.benchmarks.load import SMALL
 from tests.benchmarks.past import DAYS
-from tests.support.bots import MARKET
+from tests.support.bots import MARKET, RESTING
 from tests.support.waiting import wait_until
 
 LAST_PASS = "SELECT * FROM reconciliation_pass WHERE {} AND started_at > %s ORDER BY id DESC"
+UNACKNOWLEDGE = "UPDATE reconciliation_alert SET acknowledged_at = NULL WHERE id = %s"
 REBUILD = """
 import time
 from orders import positions
@@ -46,6 +49,7 @@ class Uses:
         self.metrics_token = bot.shell.python(
             "from django.conf import settings; print(settings.METRICS_TOKEN)"
         )
+        self.terms = {**RESTING, **SMALL, "account": bot.account, "strategy": "manual"}
         for _ in range(50):
             bot.working(**SMALL)
 
@@ -75,7 +79,7 @@ class Uses:
             "search": {f"/?q={each}": partial(self.page, f"/?q={each}") for each in searches},
             "other pages": {
                 **{each: partial(self.page, each) for each in pages},
-                "/ticket/": partial(self.page, "/ticket/00000000-0000-4000-8000-000000000000/"),
+                "/ticket/": partial(self.page, self.ticket()),
                 "/metrics": partial(self.page, "/metrics"),
             },
             "API reads": {each: partial(self.call, each) for each in calls},
@@ -94,12 +98,59 @@ class Uses:
             },
             "client": {"place and wait": self.place_and_wait, "positions": self.client.positions},
             "webhook": {"signal": self.signal},
+            "leases": {"renew": self.lease},
+            "forms": {
+                "review a ticket": lambda: self.page(
+                    f"{self.ticket()}?review&{urlencode(self.terms)}"
+                ),
+                "send a ticket": lambda: self.submit(self.ticket(), **self.terms),
+                "cancel": partial(
+                    self.change, lambda one: self.submit(f"/orders/{one['id']}/cancel/")
+                ),
+                "amend": partial(self.change, self.amend_by_form),
+                "acknowledge": self.acknowledge,
+                "kill a strategy": self.kill,
+                "pause": partial(self.submit, "/pause/", scope="all"),
+            },
         }
 
     def page(self, path):
         headers = {"Cookie": self.cookie, "Authorization": f"Bearer {self.metrics_token}"}
         reply = self.http.request("GET", self.url + path, headers=headers)
         assert reply.status == 200, (path, reply.status)
+
+    def submit(self, path, **fields):
+        """Returns where it leads."""
+        token = self.cookie.partition("csrftoken=")[2].partition(";")[0]
+        headers = {"Cookie": self.cookie, "X-CSRFToken": token}
+        reply = self.http.request("POST", self.url + path, fields=fields, headers=headers)
+        assert reply.status == 302, (path, reply.status)
+        return reply.headers["Location"]
+
+    def ticket(self):
+        return f"/ticket/{uuid4()}/"
+
+    def amend_by_form(self, order):
+        self.submit(f"/orders/{order['id']}/amend/{uuid4()}/", price="48000")
+
+    def acknowledge(self):
+        alert_id = self.history // 20
+        self.bench.installation.sql(UNACKNOWLEDGE, alert_id)
+        began = time.perf_counter()
+        self.submit("/alerts/", do="acknowledge", these=alert_id)
+        return time.perf_counter() - began
+
+    def kill(self):
+        """With one order open, until its tally is shown."""
+        strategy = f"doomed-{next(self.serial)}"
+        self.bot.working(**SMALL, strategy=strategy)
+        began = time.perf_counter()
+        self.page(self.submit("/kill/", scope=f"1:{strategy}"))
+        return time.perf_counter() - began
+
+    def lease(self):
+        claim = {"strategy": "leased", "instance": "only"}
+        assert self.bot.request("POST", "/leases", claim).status == 200
 
     def call(self, path):
         reply = self.bot.request("GET", path)
