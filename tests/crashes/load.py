@@ -84,6 +84,9 @@ class Load:
         """After the load has stopped: nothing lost, nothing doubled, no false alarm."""
         ours = settled(self.bot)
         assert self.acknowledged.items() <= {(o["id"], o["client_order_id"]) for o in ours}
+        # A decision that was given two client ids would look like two at the venue.
+        assert len({o["sequence"] for o in ours}) == len(ours)
+        assert {o["state"] for o in ours if o["type"] == "market"} <= {"FILLED", "EXPIRED"}
         assert {o["state"] for o in ours if o["id"] in self.cancelled} <= {"CANCELED", "EXPIRED"}
         assert set(self.statuses) <= {200, 201, 503}
         assert self.bot.status()["trading"] == "active"

@@ -1,4 +1,4 @@
-"""One load runs through all of these, and the last test audits it."""
+"""One load runs through all the trouble, and is audited once."""
 
 import re
 import signal
@@ -9,6 +9,7 @@ import redis
 from playwright.sync_api import expect
 
 from tests.crashes.load import Load, doubles
+from tests.support.bots import MARKET
 from tests.support.browser import sign_in
 from tests.support.installation import ROLES, SERVERS
 from tests.support.waiting import wait_until
@@ -103,3 +104,13 @@ def test_emptying_redis_loses_nothing(service, load, page):
 def test_after_all_that_our_books_equal_the_venues(load):
     load.__exit__()
     load.audit()
+
+
+def test_an_order_whose_wake_up_was_emptied_is_sent_with_no_other_to_prompt_it(service, load):
+    load.__exit__()
+    with killed(service, "worker-submit"):
+        order = load.bot.place(**MARKET)
+        redis.Redis.from_url(service.redis_url).flushall()
+
+    load.bot.wait_for(order, "FILLED")
+    assert doubles(load.bot) == []
