@@ -60,9 +60,8 @@ def look_around() -> None:
             _judge_stream(status)
         if "requests" in own:
             resuming.void_outdated(account)
-        _keep_alerts(
-            status, _trouble(status, own), [a for a in standing if a.account_id == account.pk]
-        )
+        its_alerts = [each for each in standing if each.account_id == account.pk]
+        _keep_alerts(status, _trouble(status, own, its_alerts), its_alerts)
     if any(
         each.guide.life == Life.EVENT and each.last_seen_at < now - alerts.QUIET_SPELL
         for each in standing
@@ -82,11 +81,12 @@ def _keep_alerts(status: Status, trouble: Trouble, standing: list[Alert]) -> Non
             alerts.clear(Alert.objects.filter(pk=alert.pk))
 
 
-def _trouble(status: Status, signs: set[str]) -> Trouble:
+def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
     if not status.account.enabled:
         return {}
     trouble: Trouble = {}
-    outage = _outage(status)
+    grave = (AlertKind.OUTAGE, Severity.CRITICAL)
+    outage = _outage(status, is_known=any((a.kind, a.severity) == grave for a in standing))
     if outage:
         trouble[AlertKind.OUTAGE, ""] = outage
     if outage and outage["severity"] == Severity.CRITICAL:
@@ -104,9 +104,10 @@ def _trouble(status: Status, signs: set[str]) -> Trouble:
     return trouble
 
 
-def _outage(status: Status) -> dict[str, Any] | None:
+def _outage(status: Status, is_known: bool) -> dict[str, Any] | None:
     watch, account, now = status.watch, status.account, status.now
-    if watch.blocked_until and watch.blocked_until - now > STREAM_PATIENCE:
+    # A short wait raises no alert, but one that is raised lasts to the end of the ban.
+    if watch.blocked_until and watch.blocked_until > (now if is_known else now + STREAM_PATIENCE):
         until = (watch.blocked_until + timedelta(seconds=59.5)).strftime("%Y-%m-%d %H:%M")
         message = (
             f"{account.contract.title} has banned this address for too many requests, until about "

@@ -227,6 +227,14 @@ def test_a_ban_is_waited_out_and_says_that_cancels_are_blocked(world):
     world.run_until(lambda: order.state == "CANCELED" and world.status.feed == "live", 80)
 
 
+def test_the_alert_about_a_ban_lasts_as_long_as_the_ban(world):
+    world.venue.fault("ban", seconds=14)
+
+    world.run(12)
+
+    assert [(each.kind, each.cleared_at) for each in world.alerts] == [("outage", None)]
+
+
 def test_an_exit_does_not_overtake_an_entry_that_is_in_doubt(world):
     world.venue.fault("cut_before")
     entry, leave = world.place("buy", "0.1"), world.place("sell", "0.1")
