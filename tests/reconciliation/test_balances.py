@@ -24,6 +24,8 @@ def test_what_is_there_at_first_is_the_opening_state(make_world):
 
     adopted.refresh_from_db()
     assert (adopted.origin, adopted.state, adopted.booked_quantity) == ("opening", "FILLED", 1)
+    position, since = world.account.positions.get(), adopted.fills.get(quantity="0.75")
+    assert (adopted.fills.count(), Decimal(position.fees["BTC"])) == (2, since.fee)
     assert world.balances() == world.venue_balances() and world.is_calm
 
 
