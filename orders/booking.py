@@ -71,10 +71,15 @@ class Booking:
 
     def answers(self, answers: Sequence[tuple[Order, Report]]) -> None:
         """Apply replies to requests about these very orders, whatever client id they show."""
+        if first_named := [
+            report.venue_order_id for order, report in answers if not order.venue_order_id
+        ]:
+            self._load(first_named, [])
         self._load_trade_ids(order for order, report in answers if report.fills)
         others = []
         for order, report in answers:
-            if order.venue_order_id in ("", report.venue_order_id):
+            is_its_own = not (order.venue_order_id or self._holder(report, claimant=order))
+            if is_its_own or order.venue_order_id == report.venue_order_id:
                 self.report(order, report)
             else:
                 others.append(replace(report, client_order_id=order.client_order_id))
@@ -174,10 +179,10 @@ class Booking:
 
     def _match(self, report: Report) -> Order | None:
         key = (report.terms.symbol, report.venue_order_id)
-        if order := self._by_venue_id.get(key):
-            return order
         namesake = self._by_client_id.get(report.client_order_id)
         free = namesake and not namesake.venue_order_id and namesake.symbol == report.terms.symbol
+        if order := self._holder(report, claimant=namesake if free else None):
+            return order
         if free and report.client_order_id not in self._claimed:
             self._claimed.add(report.client_order_id)
             order = namesake
@@ -186,6 +191,23 @@ class Booking:
         if order:
             self._by_venue_id[key] = order
         return order
+
+    def _holder(self, report: Report, claimant: Order | None) -> Order | None:
+        """The row with the report's id. One that had it before the claimant existed gives it up."""
+        key = (report.terms.symbol, report.venue_order_id)
+        holder = self._by_venue_id.get(key)
+        if not (holder and claimant and holder.pk and holder is not claimant):
+            return holder
+        if not holder.log.filter(kind=Kind.REPORT, recorded_at__lt=claimant.created_at).exists():
+            return holder
+        data = {
+            "venue_order_id": f"{report.venue_order_id}~{holder.pk}",
+            "reason": f"The venue has forgotten it, and gave its id to {claimant}.",
+        }
+        self.journal.log(holder, Event(Kind.ID_REUSED, self.source, data, report.time))
+        self.journal.flush()
+        del self._by_venue_id[key]
+        return None
 
     def _adopt(self, report: Report, namesake: Order | None) -> Order | None:
         account = self.journal.account

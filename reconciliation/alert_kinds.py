@@ -21,6 +21,7 @@ class AlertKind(StrEnum):
     FOREIGN_ORDER = "foreign_order"
     UNRECORDED_ORDER = "unrecorded_order"
     TWIN_ORDER = "twin_order"
+    ID_REUSED = "id_reused"
     LIQUIDATION = "liquidation"
     BALANCE_MISMATCH = "balance_mismatch"
     ORDER_IN_DOUBT = "order_in_doubt"
@@ -81,6 +82,11 @@ GUIDES: dict[AlertKind, Guide] = {
         "the larger position.",
         "The order was declared absent and sent again, but the first request had landed.",
         "The venue executed a request after its deadline.",
+    ),
+    AlertKind.ID_REUSED: _break(
+        "The venue gave an old order's id to a new one",
+        "The venue has lost its history. Compare the positions with the venue's.",
+        "A test environment was wiped.",
     ),
     AlertKind.LIQUIDATION: _break(
         "The venue closed a position itself",

@@ -53,6 +53,7 @@ HEADLINES = {
     Kind.FILL: "Fill of {quantity} at {price}",
     Kind.BUST: "The venue took back {quantity} at {price}",
     Kind.REOPENED: "Reopened by a correction",
+    Kind.ID_REUSED: "Its id went to another order",
     Kind.ASSIGNED: "Assigned to strategy {strategy}",
     Kind.FLAGGED: "Flagged",
 }

@@ -47,6 +47,7 @@ class Kind(StrEnum):
     FILL = "fill"  # venue_order_id, trade_id, quantity, price, fee, fee_asset
     BUST = "bust"  # as a fill, and replaced_quantity
     REOPENED = "reopened"
+    ID_REUSED = "id_reused"  # venue_order_id, which it goes by from now on
     ASSIGNED = "assigned"  # strategy
     FLAGGED = "flagged"
 
@@ -68,6 +69,7 @@ class Oddity(StrEnum):
     BUST = "bust"
     TERMS_DIFFER = "terms_differ"
     TWIN_ORDER = "twin_order"
+    ID_REUSED = "id_reused"
     UNRECORDED_ORDER = "unrecorded_order"
     FOREIGN_ORDER = "foreign_order"
     LIQUIDATION = "liquidation"

@@ -154,6 +154,13 @@ def _vanished(step: Step) -> None:
         step.order.closed_here, step.order.reason = True, step.reason
 
 
+def _id_reused(step: Step) -> None:
+    step.order.venue_order_id = step.event.data["venue_order_id"]
+    step.oddities.append(Oddity.ID_REUSED)
+    if step.order.state not in CLOSED_STATES:
+        _vanished(step)
+
+
 def _restored(step: Step) -> None:
     # It may have been sent after the backup was taken, with a deadline that we no longer know.
     step.order.earlier_attempt_open = step.order.never_resend = True
@@ -331,5 +338,6 @@ _HANDLERS: dict[Kind, Callable[[Step], None]] = {
     Kind.FILL: _fill,
     Kind.BUST: _bust,
     Kind.REOPENED: _reopened,
+    Kind.ID_REUSED: _id_reused,
     Kind.ASSIGNED: _assigned,
 }

@@ -64,7 +64,7 @@ def test_statements_per_step_for_a_batch_of_any_size(world, orders, monkeypatch)
     assert costs == {
         "intake": 11,
         "claim": 8,
-        "record": 4,
+        "record": 5,
         "acknowledgement": 5,
         "fill": 10,
         "timer": 1,

@@ -5,7 +5,11 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from reconciliation import streams
+from orders import sending, verify
+from orders.journal import open_journal
+from orders.rules.events import Event, Kind, Source
+from reconciliation import doubts, streams
+from tests.support.world import OPERATOR
 from venues.types import Report, Status
 
 
@@ -86,3 +90,42 @@ def test_other_terms_under_our_id_are_one_break(world, tell):
         "0.1",
         "0.2",
     )
+
+
+@pytest.mark.parametrize("faults", [[], ["mute"], ["cut_after"], ["mute", "cut_after"]])
+@pytest.mark.parametrize(("price", "end"), [(None, "FILLED"), ("49000", "CANCELED")])
+def test_an_id_that_a_wiped_venue_gives_again_goes_to_the_new_order(world, faults, price, end):
+    old = world.working("buy", "0.1", price) if price else world.filled("buy", "0.1")
+    world.run(5)
+    venue_id, exchange = old.venue_order_id, world.simulator.exchange
+    del exchange.archives[world.key]
+    exchange._numbers.clear()
+    for fault in faults:
+        world.venue.fault(fault)
+
+    new = world.working("buy", "0.2", "48000")
+    world.cancel(new)
+    world.run_until(lambda: new.state == "CANCELED")
+
+    assert (new.venue_order_id, old.state, old.quantity) == (venue_id, end, Decimal("0.1"))
+    assert [each.cause for each in world.breaks] == ["id_reused"]
+    assert not list(verify.differences())
+
+
+def test_a_reply_that_comes_after_its_order_was_adopted_books_nothing_twice(make_world):
+    world = make_world(venue="bitflyer")
+    order = world.place("buy", "0.1")
+    (request,) = world.claim()
+    outcome, _ = world.perform(request)
+    world.jump(31)
+    with open_journal(world.account_id) as journal:
+        data = {"attempt": 1, "reason": "The worker is frozen."}
+        journal.log(journal.order(order.pk), Event(Kind.UNANSWERED, Source.SYSTEM, data))
+    doubts.declare_absent(order.row, OPERATOR, resend=False)
+    world.run_until(lambda: world.account.orders.filter(origin="foreign", state="FILLED").exists())
+
+    sending.record(world.account_id, [(request, outcome)])
+    world.run(20)
+
+    assert world.account.orders.exclude(venue_order_id="").count() == 1
+    assert world.balances() == world.venue_balances()
