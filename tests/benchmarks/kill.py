@@ -55,5 +55,6 @@ def _ours(bench, delay):
     )
     cpu = bench.cpu_per_order(before, OPEN)
     assert bot.venue.status(bot.key)["open_orders"] == 0
+    assert len(bot.ledger()["orders"]) < OPEN + QUEUED / 2, "The queue had drained before the kill"
     bot.retire()
     return ended - began, cpu

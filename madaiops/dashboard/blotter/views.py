@@ -35,7 +35,8 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "blotter/page.html", context, status=400 if form.errors else 200)
 
 
-@region("blotter/table.html", topics=["orders", "confirmed"], gap_seconds=0.025)
+# More pushes than 25 a second only queue up in a busy browser.
+@region("blotter/table.html", topics=["orders", "confirmed"], gap_seconds=0.04)
 def table(
     chosen: dict[str, Any], text: str, before: int | None, query: str, can_act: bool
 ) -> dict[str, Any]:
