@@ -51,10 +51,10 @@
   });
 
   // A form can end this page's login itself, as a new password does. Reloading would then cut off
-  // its reply, and with it the new login. The blotter's cancel stays on the page.
+  // its reply, and with it the new login. A button that stays on the page ends no login.
   let submittedAt = 0;
-  document.addEventListener("submit", ({ target }) => {
-    if (!target.elements.stay) submittedAt = Date.now();
+  document.addEventListener("submit", ({ submitter }) => {
+    if (!submitter?.hasAttribute("data-stay")) submittedAt = Date.now();
   });
 
   function reload() {

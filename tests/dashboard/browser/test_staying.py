@@ -61,3 +61,14 @@ def test_a_pause_that_did_not_get_through_says_so(console, bot):
     pause.click()
     expect(page.locator("main")).to_contain_text("Not done: your sign-in had ended")
     assert bot.status()["trading"] == "active"
+
+
+def test_a_page_that_stayed_still_leaves_when_its_sign_in_ends(console, bot, installation):
+    page = open_live(console(name=f"leaver-{secrets.token_hex(4)}"), "/")
+    page.get_by_label(f"Pause {bot.account}").click()
+    expect(page.locator("#messages")).to_contain_text("You paused")
+
+    installation.sql("UPDATE access_user SET is_active = false WHERE username = %s", page.username)
+
+    # Well inside the 30 s for which a page waits for the reply to a form that leaves it.
+    expect(page.get_by_label("Password")).to_be_visible(timeout=20_000)
