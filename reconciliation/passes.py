@@ -103,9 +103,11 @@ class _Run:
         return max(spent_seconds - before, 0)  # An emptied Redis counts from zero again.
 
     def _charge_look_ups(self, spent_seconds: float) -> None:
-        doubts = self.account.orders.filter(ask_at__isnull=False, in_doubt=True)
         spent = self._newly_spent(spent_seconds)
-        in_doubt = spent > pacing.MOST_OWED_IN_DOUBT and doubts.exists()
+        in_doubt = (
+            spent > pacing.MOST_OWED_IN_DOUBT
+            and self.account.orders.filter(ask_at__isnull=False, in_doubt=True).exists()
+        )
         self.cost_seconds += pacing.owed_for_look_ups(self.account.contract, spent, in_doubt)
 
     def _keep_lease(self) -> None:

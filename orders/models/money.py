@@ -103,7 +103,7 @@ class Position(models.Model):
 
     def take_fill(self, fill: Fill) -> None:
         self.take(fill.position_change, fill.price)
-        if fill.fee and fill.position_change:  # None for a fill from before the opening state.
+        if fill.fee and fill.position_change:  # A fill from before the opening changes nothing.
             self.fees[fill.fee_asset] = str(Decimal(self.fees.get(fill.fee_asset, 0)) + fill.fee)
 
 
