@@ -15,6 +15,7 @@ from orders.rules.terms import describe
 from reconciliation import alerts, doubts, resuming, stakes
 from reconciliation.alert_kinds import AlertKind, Life, Severity
 from reconciliation.models import Alert, Cursor, Finding, Watch
+from reconciliation.rules.balances import SETTLING
 from reconciliation.rules.feed import Feed
 from reconciliation.status import Status, statuses
 
@@ -96,7 +97,9 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
     if "cancels" in signs:
         where = f"{IS_OPEN} AND state = 'CANCEL_REQUESTED' AND cancel_requested_at <= %s"
         what = "The venue has not confirmed the cancel of"
-        trouble.update(_about(status, AlertKind.CANCEL_UNCONFIRMED, what, where, CANCEL_PATIENCE))
+        # Where an order ends by being forgotten, believing that can take the settling time.
+        patience = CANCEL_PATIENCE + SETTLING * status.account.contract.forgets_unfilled_orders
+        trouble.update(_about(status, AlertKind.CANCEL_UNCONFIRMED, what, where, patience))
     if "fills" in signs:
         where = "ask_at IS NOT NULL AND executed_quantity > booked_quantity AND updated_at <= %s"
         what = "Fills are still missing for"

@@ -53,6 +53,19 @@ def test_a_cancel_is_confirmed_by_the_order_being_forgotten(world, resting):
     assert resting.state == "CANCELED" and world.is_calm
 
 
+def test_the_wait_for_a_forgotten_order_raises_no_alert_but_a_stuck_cancel_does(world):
+    world.venue.lag(2)
+    order = world.working("buy", "0.1", BID)
+    world.cancel(order)
+    world.run_until(lambda: order.state == "CANCELED")
+    assert not world.account.alerts.exists()
+
+    world.venue.fault("ignore_cancel", times="always")
+    world.cancel(world.working("buy", "0.2", BID))
+    world.run(23)
+    assert [each.kind for each in world.alerts] == ["cancel_unconfirmed"]
+
+
 def test_an_acknowledgement_from_a_frozen_worker_does_not_reopen_a_forgotten_order(world):
     order = world.place("buy", "0.1", BID)
     (request,) = world.claim()
