@@ -5,4 +5,4 @@ class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        from orders.entry import protection  # noqa: F401  It connects to a signal.
+        from orders.protection import review  # noqa: F401  It connects to a signal.

@@ -1,12 +1,13 @@
 """How `orders` tells the layers above, which it may not import."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
 
-from orders.models import Account, Order
+from orders.models import Account, Fill, Order
 from orders.rules.events import AnomalyKind
 
 
@@ -21,10 +22,19 @@ class Anomaly:
     theirs: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass
+class Changes:
+    """What exits may have to follow."""
+
+    symbols: set[str] = field(default_factory=set)  # Where a position or an exit has changed.
+    booked: dict[Order, list[Fill]] = field(default_factory=lambda: defaultdict(list))
+    lost_stops: list[Order] = field(default_factory=list)  # Ended or cut without our asking.
+
+
 # Sent with `anomaly`, inside the transaction that found it and under the account's lock.
 anomaly_found = Signal()
 
-# Sent with `journal`, before it commits, if it has moved a position or lost a stop.
+# Sent with `journal` and its `changes`, before it commits.
 positions_changed = Signal()
 
 # Sent with `account_id`, after a long wait for that account's lock was given up.

@@ -115,13 +115,19 @@ def standing_alerts() -> list[Alert]:
 
 
 def signs_of_trouble(
-    *, cancels_before: datetime, doubts_before: datetime, fills_before: datetime
+    *,
+    cancels_before: datetime,
+    stops_before: datetime,
+    doubts_before: datetime,
+    fills_before: datetime,
 ) -> dict[int, set[str]]:
     """What the watchdog should look into, by account, so that a quiet second costs one query."""
     signs = defaultdict(set)
     for account_id, sign in statements.prepared(
         f"""SELECT account_id, 'cancels' FROM orders_order
             WHERE {BEING_CANCELLED} AND cancel_requested_at <= %s
+        UNION SELECT account_id, 'stops' FROM orders_order
+            WHERE {UNSENT} AND (stop_price IS NOT NULL OR role = 'stop_loss') AND created_at <= %s
         UNION SELECT account_id, 'doubts' FROM orders_order
             WHERE {IN_DOUBT} AND NOT doubt_accepted AND doubt_since <= %s
         UNION SELECT account_id, 'doubts' FROM reconciliation_finding
@@ -133,7 +139,7 @@ def signs_of_trouble(
         UNION SELECT account_id, 'stream' FROM reconciliation_finding WHERE expected_on_stream
         UNION SELECT account_id, 'requests' FROM reconciliation_resumerequest WHERE state = 'open'
         UNION SELECT account_id, 'kills' FROM orders_kill WHERE reached_at IS NULL""",
-        *(cancels_before, doubts_before, fills_before),
+        *(cancels_before, stops_before, doubts_before, fills_before),
     ):
         signs[account_id].add(sign)
     return signs

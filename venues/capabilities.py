@@ -17,6 +17,13 @@ class DuplicateRule(StrEnum):
     NO_CLIENT_ID = "no_client_id"
 
 
+class Oco(StrEnum):
+    """What the first fill of a target does to the stop that the venue has paired with it."""
+
+    ENDS_STOP = "ends_stop"
+    CUTS_STOP = "cuts_stop"  # To what is left of the target.
+
+
 @dataclass(frozen=True, slots=True)
 class RateLimit:
     name: str
@@ -45,9 +52,19 @@ class VenueCapabilities:
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
     sale_fee_in_base: Decimal = ZERO  # The highest rate, where a sale takes more than it sells.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.
+    oco: Oco | None = None  # It takes a stop and a target as one pair.
+    crosses_zero: bool = True  # One order may turn a long position into a short one.
+    refuses_wash_trades: bool = False  # No stop beside an open order on the other side, but an OCO.
 
     def rounding_of(self, asset: str) -> Decimal:
         return self.rounding.get(asset, self.other_rounding)
+
+    @property
+    def has_stops(self) -> bool:
+        return OrderType.STOP in self.order_types
+
+    def default_time_in_force(self, kind: OrderType) -> TimeInForce | None:
+        return next(iter(self.order_types.get(kind, ())), None)
 
     @property
     def can_prove_absence(self) -> bool:

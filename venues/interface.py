@@ -72,7 +72,7 @@ class Stream(Protocol):
 
 class Venue(ABC):
     """Reads take their own request budget, return complete answers, and raise VenueError
-    otherwise. `place` and `cancel` send once and never raise."""
+    otherwise. Placing and cancelling send once and never raise."""
 
     capabilities: ClassVar[VenueCapabilities]
     budget_scope: str  # Accounts with the same scope share one allowance for reads.
@@ -115,6 +115,10 @@ class Venue(ABC):
     @abstractmethod
     def place(self, order: OrderRef, signed_at: datetime) -> Outcome:
         """Spend reserved budget. The request dies REQUEST_LIFETIME after `signed_at`."""
+
+    @abstractmethod
+    def place_oco(self, target: OrderRef, stop: OrderRef, signed_at: datetime) -> Outcome:
+        """As `place`, on the budget of two orders. The report is the target's."""
 
     @abstractmethod
     def cancel(self, order: OrderRef) -> Outcome:

@@ -19,6 +19,7 @@ class ErrorCategory(Enum):
     CLOCK_IS_OFF = auto()
     NO_SUCH_ORDER = auto()
     NO_SUCH_SYMBOL = auto()
+    WOULD_TRIGGER = auto()
     TOO_MANY_ORDERS = auto()
     TOO_MANY_REQUESTS = auto()
     FIREWALL = auto()
@@ -73,5 +74,6 @@ class Refused(VenueError):
             retry_after_seconds=retry_after_seconds,
             backend_timeout=timed_out,
             declined=mapping.result is Result.UNKNOWN and is_clear and not timed_out,
+            would_trigger=mapping.category is ErrorCategory.WOULD_TRIGGER,
             raw=raw,
         )

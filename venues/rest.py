@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -96,6 +97,9 @@ class RestVenue(Venue):
     @abstractmethod
     def _placing(self, order: OrderRef) -> Command: ...
 
+    def _placing_oco(self, target: OrderRef, stop: OrderRef) -> Command:
+        raise VenueError(f"{self.capabilities.title} has no OCO orders")
+
     @abstractmethod
     def _cancelling(self, order: OrderRef) -> Command: ...
 
@@ -163,6 +167,11 @@ class RestVenue(Venue):
         return self._execute(
             self._placing, order, signed_at, self.order_costs, PLACE_TIMEOUT_SECONDS
         )
+
+    def place_oco(self, target: OrderRef, stop: OrderRef, signed_at: datetime) -> Outcome:
+        build = partial(self._placing_oco, stop=stop)
+        held = {name: 2 * cost for name, cost in self.order_costs.items()}
+        return self._execute(build, target, signed_at, held, PLACE_TIMEOUT_SECONDS)
 
     def cancel(self, order: OrderRef) -> Outcome:
         if not order.venue_order_id:

@@ -100,6 +100,7 @@ class InstrumentSpec:
     min_value: Decimal = ZERO
     max_value: Decimal = ZERO
     perpetual: bool = False
+    max_stops: int = 0  # How many one account may have open.
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +147,8 @@ class ExecutionReport:
     reason: str = ""
     fills: tuple[Fill, ...] = ()  # Only fills whose ids match those of `Venue.fills`.
     forced: bool = False  # The venue's own order: a liquidation or the like.
+    oco_group: str = ""  # The same for the orders of which one cancels the other.
+    linked: tuple[ExecutionReport, ...] = ()  # On the rest of that group, if the reply has them.
     raw: Any = None
 
 
@@ -169,6 +172,7 @@ class Outcome:
     retry_after_seconds: float = 0
     backend_timeout: bool = False  # The venue says that it is running behind: never resend.
     declined: bool = False  # UNKNOWN, but it reads as a refusal: never resend, and prove it absent.
+    would_trigger: bool = False  # A stop is refused because the market has passed its trigger.
     raw: Any = None
 
 

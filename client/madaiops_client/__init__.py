@@ -15,12 +15,13 @@ from madaiops_client.errors import (
     Unauthorized,
     Unreachable,
 )
-from madaiops_client.records import Account, Balance, Event, Fill, Order, Position
+from madaiops_client.records import Account, Balance, Bracket, Event, Fill, Order, Position
 
 __all__ = [
     "Account",
     "AsyncClient",
     "Balance",
+    "Bracket",
     "Client",
     "Conflict",
     "Event",

@@ -53,8 +53,8 @@ class Operations:
     def _place(
         self,
         symbol: str,
-        side: records.Side,
-        quantity: Number,
+        side: records.Side | None = None,
+        quantity: Number | None = None,
         price: Number | None = None,
         *,
         signal_time: datetime | str | None = None,
@@ -65,25 +65,36 @@ class Operations:
         time_in_force: Literal["GTC", "IOC", "FOK", "DAY"] | None = None,
         post_only: bool = False,
         reduce_only: bool = False,
+        stop_loss: Number | None = None,
+        take_profit: Number | None = None,
+        target_position: Number | None = None,
         send_by: datetime | str | None = None,
     ) -> Steps[Order]:
         """Record a decision, or return the order that it has already made.
 
         Name it by `signal_time` (with `sequence`) or by `key`, from values that a restarted bot
         would arrive at again. Without a price or a `type`, it is a market order.
+
+        `target_position` takes the place of `side` and `quantity`. `stop_loss` and `take_profit`
+        protect what the order fills, or with no side and no target the position that is held.
         """
+        if side and not type:
+            type = "market" if price is None else "limit"
         body = _json(
             strategy=self.strategy,
             instance=self._lease and self._lease.instance,
             symbol=symbol,
             side=side,
-            type=type or ("market" if price is None else "limit"),
+            type=type,
             quantity=quantity,
             price=price,
             stop_price=stop_price,
             time_in_force=time_in_force,
             post_only=post_only,
             reduce_only=reduce_only,
+            stop_loss=stop_loss,
+            take_profit=take_profit,
+            target_position=target_position,
             signal_time=signal_time,
             sequence=sequence,
             # Fixed now, so that no retry can make an old signal look fresh.
@@ -99,9 +110,13 @@ class Operations:
         quantity: Number | None = None,
         price: Number | None = None,
         stop_price: Number | None = None,
+        stop_loss: Number | None = None,
+        take_profit: Number | None = None,
     ) -> Steps[Order]:
-        """`quantity` is the new total, fills included. A repeat of `key` changes nothing."""
-        body = _json(quantity=quantity, price=price, stop_price=stop_price)
+        """`quantity` is the new total, fills included. `stop_loss` and `take_profit` move the
+        order's bracket. A repeat of `key` changes nothing."""
+        levels = {"stop_loss": stop_loss, "take_profit": take_profit}
+        body = _json(quantity=quantity, price=price, stop_price=stop_price, **levels)
         return (yield from self._trade(f"{_path(order)}/amend", body, key))
 
     def _cancel(self, order: Order | int) -> Steps[Order]:

@@ -30,6 +30,17 @@ class Fill:
 
 
 @dataclass(frozen=True)
+class Bracket:
+    stop_loss: Decimal | None
+    take_profit: Decimal | None
+    stop_order: int | None
+    target_order: int | None
+    target_is_held: bool
+    ended_at: datetime | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
 class Order:
     id: int
     account: str
@@ -43,6 +54,12 @@ class Order:
     time_in_force: str | None
     post_only: bool
     reduce_only: bool
+    stop_loss: Decimal | None
+    take_profit: Decimal | None
+    target_position: Decimal | None
+    bracket: Bracket | None
+    role: Literal["entry", "stop_loss", "take_profit"] | None
+    parent: int | None
     signal_time: datetime | None
     sequence: int
     idempotency_key: str | None

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from madaiops.bots.leases import LIFETIME
-from madaiops.parsing.reading import Amount, Input, Instant, TermsInput, Whole, in_range, upper
+from madaiops.parsing.order_terms import TermsInput
+from madaiops.parsing.reading import Amount, Input, Instant, Whole, in_range, upper
 from orders.rules.states import State
 
 LARGEST_PAGE = 1000
@@ -29,6 +30,8 @@ class Amendment(Input):
     quantity: Amount | None = Field(None, description="The new total, fills so far included.")
     price: Amount | None = None
     stop_price: Amount | None = None
+    stop_loss: Amount | None = Field(None, description="Moves the stop of the order's bracket.")
+    take_profit: Amount | None = Field(None, description="Moves the target of its bracket.")
 
 
 class Parameters(Input):

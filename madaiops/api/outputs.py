@@ -32,6 +32,18 @@ class Fill(Output):
     fee_asset: str
 
 
+class Bracket(Output):
+    """As it is now. Its exits are replaced as the position changes, so their ids do too."""
+
+    stop_loss: Amount | None
+    take_profit: Amount | None
+    stop_order: int | None = Field(description="The id of its latest stop.")
+    target_order: int | None = Field(description="The id of its latest target.")
+    target_is_held: bool = Field(description="MadaiOps keeps the target, and not the venue.")
+    ended_at: datetime | None
+    reason: OptionalText = Field(description="Why it ended.")
+
+
 class Order(Output):
     id: int
     account: str
@@ -45,6 +57,12 @@ class Order(Output):
     time_in_force: OptionalText
     post_only: bool
     reduce_only: bool
+    stop_loss: Amount | None = Field(description="As its decision asked, as are the next two.")
+    take_profit: Amount | None
+    target_position: Amount | None
+    bracket: Bracket | None
+    role: OptionalText = Field(description="In its bracket: entry, stop_loss or take_profit.")
+    parent: int | None = Field(description="The order whose decision it follows from.")
     signal_time: datetime | None
     sequence: int
     idempotency_key: OptionalText

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from madaiops.api import outputs
 from madaiops.api.inputs import Paging
 from orders.models import Fill, Order
-from orders.store import book_queries
+from orders.store import book_queries, bracket_queries
 
 
 def page(
@@ -43,10 +43,31 @@ def show_orders(account_name: str, orders: Sequence[Order]) -> list[outputs.Orde
     if traded := [order.pk for order in orders if order.booked_quantity or order.corrected_at]:
         for fill in book_queries.fills_of(traded):
             fills[fill.order_id].append(fill)
-    return [_show_order(account_name, order, fills[order.pk]) for order in orders]
+    brackets = _brackets({order.bracket_id for order in orders if order.bracket_id})
+    return [
+        _show_order(account_name, order, fills[order.pk], brackets.get(order.bracket_id or 0))
+        for order in orders
+    ]
 
 
-def _show_order(account_name: str, order: Order, fills: list[Fill]) -> outputs.Order:
+def _brackets(ids: set[int]) -> dict[int, outputs.Bracket]:
+    if not ids:
+        return {}
+    # The brackets first: one that reads as ended has then had all its exits.
+    brackets, latest = bracket_queries.by_ids(ids), bracket_queries.latest_in_each_role(ids)
+    return {
+        each.pk: outputs.Bracket(
+            **each.__dict__,
+            stop_order=latest.get((each.pk, Order.Role.STOP_LOSS)),
+            target_order=latest.get((each.pk, Order.Role.TAKE_PROFIT)),
+        )
+        for each in brackets
+    }
+
+
+def _show_order(
+    account_name: str, order: Order, fills: list[Fill], bracket: outputs.Bracket | None
+) -> outputs.Order:
     # Fills that were booked after the order's row was read would contradict it.
     totals = accumulate(fill.quantity for fill in fills)
     known = max((n for n, sum in enumerate(totals, 1) if sum == order.booked_quantity), default=0)
@@ -61,6 +82,8 @@ def _show_order(account_name: str, order: Order, fills: list[Fill]) -> outputs.O
             "price_complete": order.price_complete,
             "replaces": order.replaces_id,
             "replaced_by": order.replaced_by_id,
+            "parent": order.parent_id,
+            "bracket": bracket,
             "fills": fills[:known],
         }
     )

@@ -10,6 +10,7 @@ from madaiops.api.inputs import Amendment, NewOrder
 from madaiops.api.reads import show_orders
 from madaiops.bots import leases
 from orders.entry import amends, cancels, intake
+from orders.entry.decisions import Decision
 from orders.errors import Refusal
 from orders.models import Order
 from orders.rules.names import folded
@@ -18,7 +19,7 @@ from orders.rules.names import folded
 @dataclass(frozen=True)
 class _Request:
     caller: Caller
-    decision: intake.Decision
+    decision: Decision
     instance: str
 
 
@@ -27,7 +28,7 @@ async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.O
     caller.require_account(new.account)
     caller.require_trading()
     caller.require_strategy(new.strategy)
-    decision = intake.Decision(
+    decision = Decision(
         new.strategy,
         new.terms,
         caller.actor,
@@ -35,6 +36,7 @@ async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.O
         sequence=new.sequence,
         idempotency_key=key,
         send_by=new.send_by,
+        levels=new.levels,
     )
     return await lanes.submit(
         caller.account_id, _place_all, _Request(caller, decision, new.instance.strip())

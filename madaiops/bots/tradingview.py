@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, PlainValidator
 
 from madaiops.parsing import reading
+from madaiops.parsing.order_terms import TermsInput
 from orders.audit import Actor
-from orders.entry.intake import SEND_WITHIN, Decision
+from orders.entry.decisions import SEND_WITHIN, Decision
 from orders.errors import Invalid
 from orders.rules.names import folded
 
@@ -37,7 +38,7 @@ OTHER_NAMES = {
     "bar_time": "time",
     "timenow": "fired_at",
 }
-# Any other unknown field is refused: ignoring a stop loss or a leverage would be dangerous.
+# Any other unknown field is refused: ignoring a trailing stop or a leverage would be dangerous.
 REMARKS = ("comment", "exchange", "interval", "close", "position_size", "market_position")
 _EPOCH = re.compile(r"[0-9]{10}(\.[0-9]{1,6})?|[0-9]{13}")
 
@@ -56,7 +57,7 @@ def _number_as_text(value: Any) -> Any:
 Time = Annotated[datetime, PlainValidator(_time)]
 
 
-class Signal(reading.TermsInput):
+class Signal(TermsInput):
     time: Time
     fired_at: Time | None = None
     order_id: Annotated[str, BeforeValidator(_number_as_text)] = ""
@@ -72,7 +73,9 @@ def decision_from(body: bytes, strategy: str, actor: Actor, now: datetime) -> De
             'could be a limit or just the last price: add "type": "limit", or leave it out',
             field="price",
         )
-    defaults = {"type": "market", **({"time": fields["fired_at"]} if "fired_at" in fields else {})}
+    defaults = {"time": fields["fired_at"]} if "fired_at" in fields else {}
+    if fields.keys() & {"side", "quantity"} or not fields.keys() & {"stop_loss", "take_profit"}:
+        defaults["type"] = "market"  # Levels alone are for the position that is held.
     signal = reading.validate(Signal, {**defaults, **fields})
     # Only its hash is kept, so it may hold whatever the script's author typed.
     order_id = unicodedata.normalize("NFC", " ".join(signal.order_id.split()))
@@ -84,6 +87,7 @@ def decision_from(body: bytes, strategy: str, actor: Actor, now: datetime) -> De
         sequence=signal.sequence,
         tag=order_id,
         send_by=_send_by(signal, now),
+        levels=signal.levels,
         received_at=now,
     )
 

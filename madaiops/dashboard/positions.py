@@ -12,9 +12,9 @@ from django.views.decorators.http import require_safe
 
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard.live import region
-from madaiops.dashboard.protection import protection_of, resting_exits
+from madaiops.dashboard.protection import protection_of, resting_exits, with_held_targets
 from orders.entry.closing import can_close
-from orders.models import Balance, Instrument, Order, Position
+from orders.models import Balance, Bracket, Instrument, Order, Position
 from orders.rules.terms import is_dust
 from orders.store import risk_queries
 from orders.store.risk_queries import Unbooked
@@ -38,11 +38,18 @@ def holdings(can_act: bool) -> dict[str, Any]:
     positions = _by_account(Position.objects.all())
     balances = _by_account(Balance.objects.all())
     resting = _by_account(resting_exits())
+    held = _by_account(with_held_targets())
     accounts = []
     for status in statuses():
         pk = status.account.pk
         books = _Books(
-            status, instruments[pk], positions[pk], balances[pk], unbooked[pk], resting[pk]
+            status,
+            instruments[pk],
+            positions[pk],
+            balances[pk],
+            unbooked[pk],
+            resting[pk],
+            held[pk],
         )
         accounts.append(
             {
@@ -59,7 +66,7 @@ def holdings(can_act: bool) -> dict[str, Any]:
     return {"accounts": accounts}
 
 
-def _by_account[T: (Unbooked, Balance, Instrument, Order, Position)](
+def _by_account[T: (Unbooked, Balance, Bracket, Instrument, Order, Position)](
     items: Iterable[T],
 ) -> dict[int, list[T]]:
     grouped = defaultdict(list)
@@ -76,6 +83,7 @@ class _Books:
     balances: list[Balance]
     unbooked: list[Unbooked]
     resting: list[Order]
+    with_held_targets: list[Bracket]
 
     def asset_balances(self) -> list[tuple[Balance, Decimal]]:
         return [
@@ -122,13 +130,14 @@ class _Books:
         mine = (position.strategy, instrument.symbol)
         live = [each for each in self.unbooked if (each.strategy, each.symbol) == mine]
         resting = [each for each in self.resting if each.symbol == instrument.symbol]
+        held = [each for each in self.with_held_targets if each.symbol == instrument.symbol]
         enforced = holding if self.status.account.capabilities.enforces_reduce_only else None
         entry, price = position.entry_price or None, instrument.price
         return {
             **self._size(position.quantity, instrument, live),
             "strategy": position.strategy,
             "protection": position.quantity
-            and protection_of(position, resting, instrument.rules.step, enforced),
+            and protection_of(position, resting, held, instrument.rules.step, enforced),
             "entry": entry,
             "realized": position.realized,
             "unrealized": position.quantity * (price - entry) if entry and price else None,

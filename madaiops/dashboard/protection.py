@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from django.db.models import Q
 
-from orders.models import Order, Position
+from orders.models import Bracket, Order, Position
 from orders.risk.exits import as_exits
 from orders.rules.exits import Sharing, allowed_sizes, by_priority
 from orders.rules.states import State
@@ -17,6 +17,7 @@ from venues.types import ZERO, Side
 class Protection:
     stops: list[Order]
     targets: list[Order]
+    held_targets: list[Decimal]  # Those that MadaiOps keeps, and not the venue.
     percent: int  # Rounded down.
     is_whole: bool  # Less than a step is left uncovered.
     result_if_hit: Decimal | None  # On what is covered, if each stop fills at its stop price.
@@ -29,11 +30,19 @@ def resting_exits() -> list[Order]:
     return list(resting.filter(kinds, in_doubt=False).order_by("pk"))
 
 
+def with_held_targets() -> list[Bracket]:
+    return list(Bracket.objects.filter(ended_at=None, target_is_held=True).order_by("pk"))
+
+
 def protection_of(
-    position: Position, resting: Sequence[Order], step: Decimal, holding: Decimal | None
+    position: Position,
+    resting: Sequence[Order],
+    held: Sequence[Bracket],
+    step: Decimal,
+    holding: Decimal | None,
 ) -> Protection:
-    """`resting` are of the position's account and symbol. `holding` is the account's position,
-    where the venue lets reduce-only stops close no more than that between them."""
+    """`resting` and `held` are of the position's account and symbol. `holding` is the account's
+    position, where the venue lets reduce-only stops close no more than that between them."""
     side = Side.reducing(position.quantity)
     own = [each for each in resting if (each.owner, each.side) == (position.strategy, side)]
     stops = [each for each in own if each.is_stop]
@@ -42,7 +51,7 @@ def protection_of(
         flagged = as_exits([each for each in resting if each.is_stop and each.is_flagged])
         fillable = allowed_sizes(holding, by_priority(flagged), Sharing.ALL)
         covers = {pk: min(size, fillable.get(pk, size)) for pk, size in covers.items()}
-    stops = [each for each in stops if covers[each.pk]]
+    stops = [each for each in stops if covers.get(each.pk)]
     covered, size = sum(covers.values(), ZERO), abs(position.quantity)
     results = [
         side.sign * covers[each.pk] * (position.entry_price - each.stop_price)
@@ -52,6 +61,11 @@ def protection_of(
     return Protection(
         stops,
         [each for each in own if not each.is_stop],
+        [
+            e.take_profit
+            for e in held
+            if (e.strategy, e.side) == (position.strategy, side) and e.take_profit
+        ],
         int(100 * covered / size),
         covered == size or (bool(covered) and size - covered < step),
         sum(results, ZERO) if results else None,

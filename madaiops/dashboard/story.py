@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard import plots
 from madaiops.dashboard.blotter.lines import STATE_LABELS, cells
+from madaiops.dashboard.family import family_of
 from madaiops.dashboard.formats import amount
 from madaiops.dashboard.live import region
 from orders.entry import cancels
@@ -33,6 +34,8 @@ HEADLINES = {
     Kind.MERGED: "Merged into order {merged_into}",
     Kind.BOUND: "Reduce-only for its strategy from now on",
     Kind.RESIZED: "Cut by the venue",
+    Kind.RESTATED: "Worked out again",
+    Kind.BRACKET_MOVED: "Bracket moved: stop loss {stop_loss}, take profit {take_profit}",
     Kind.REPEATED: "The same decision came again; no new order",
     Kind.HELD: "Held",
     Kind.ATTEMPTED: "Sent to the venue",
@@ -59,7 +62,7 @@ HEADLINES = {
     Kind.BUST: "Fill of {quantity} at {price} taken back",
     Kind.REOPENED: "Reopened by a correction",
     Kind.ID_REUSED: "Its id went to another order",
-    Kind.ASSIGNED: "Assigned to strategy {strategy}",
+    Kind.ASSIGNED: "Given to strategy {strategy}",
     Kind.FLAGGED: "Flagged",
 }
 
@@ -90,6 +93,7 @@ def story(order_id: int, after: int, can_act: bool) -> dict[str, Any]:
         "order": order,
         "account": order.account,
         "successor": cells(latest_replacement(order)) if order.replaced_by_id else None,
+        "relatives": family_of(order),
         "can_amend": _is_amendable(order),
         "entries": [
             _told(entry, earlier) for earlier, entry in zip([None, *log], log[:PAGE], strict=False)

@@ -1,7 +1,16 @@
 from django.urls import path
 
 from madaiops.dashboard import demo, health, positions, shell, story
-from madaiops.dashboard.acting import allocating, amending, cancelling, closing, stopping, ticket
+from madaiops.dashboard.acting import (
+    allocating,
+    amending,
+    cancelling,
+    closing,
+    moving,
+    stopping,
+    ticket,
+)
+from madaiops.dashboard.acting.forms import ProtectionForm
 from madaiops.dashboard.blotter import views as blotter
 
 urlpatterns = [
@@ -12,8 +21,12 @@ urlpatterns = [
     path("orders/<int:order_id>/cancel/", cancelling.cancel, name="cancel"),
     path("orders/<int:order_id>/amend/", amending.new, name="new-amend"),
     path("orders/<int:order_id>/amend/<uuid:key>/", amending.amend, name="amend"),
+    path("orders/<int:order_id>/move/", moving.new, name="new-move"),
+    path("orders/<int:order_id>/move/<uuid:key>/", moving.move, name="move"),
     path("ticket/", ticket.new, name="new-ticket"),
     path("ticket/<uuid:key>/", ticket.ticket, name="ticket"),
+    path("protect/", ticket.new, {"page": "protect"}, name="new-protect"),
+    path("protect/<uuid:key>/", ticket.ticket, {"kind": ProtectionForm}, name="protect"),
     path("pause/", stopping.pause, name="pause"),
     path("kill/", stopping.kill, name="kill"),
     path("kill/<int:entry_id>/", stopping.tally_page, name="tally"),

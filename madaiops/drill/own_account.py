@@ -21,8 +21,10 @@ from madaiops.monitoring.health import parts_alive
 from orders.audit import Actor
 from orders.connectivity.connections import connect
 from orders.entry import cancels, intake
+from orders.entry.decisions import Decision
 from orders.errors import Refusal
 from orders.execution import sending
+from orders.execution.sender import Sender
 from orders.models import Account, Order
 from orders.rules.states import State
 from orders.rules.terms import find_symbol, look_alike
@@ -86,7 +88,7 @@ def _rounded(amount: Decimal, step: Decimal, rounding: str) -> Decimal:
 def run(account: Account, planned: list[Terms], actor: Actor) -> list[Result]:
     stopped = Event()
     probes = [
-        Probe(account, name, intake.Decision(STRATEGY, terms, actor, now(), number), stopped)
+        Probe(account, name, Decision(STRATEGY, terms, actor, now(), number), stopped)
         for number, (name, terms) in enumerate(zip(TRANSPORTS, planned, strict=True))
     ]
     try:
@@ -131,9 +133,7 @@ def _own_connection[T](work: Callable[[], T]) -> T:
 
 
 class Probe:
-    def __init__(
-        self, account: Account, name: str, decision: intake.Decision, stopped: Event
-    ) -> None:
+    def __init__(self, account: Account, name: str, decision: Decision, stopped: Event) -> None:
         self.account, self.name, self.decision = account, name, decision
         self.transport = TRANSPORTS[name](stopped)
         self.venue = connect(account, self.transport)
@@ -171,9 +171,7 @@ class Probe:
         with transaction.atomic():  # One commit, so that no worker finds it unclaimed.
             order = intake.place(self.account.pk, self.decision).order
             with open_journal(self.account.pk) as journal:
-                requests = sending.Sender(journal, self.venue, budget, "").send(
-                    [journal.order(order.pk)]
-                )
+                requests = Sender(journal, self.venue, budget, "").send([journal.order(order.pk)])
             if not requests:
                 raise DrillError("The account cannot send just now; try again")
         self.order, self.transport.armed = order, True

@@ -135,6 +135,17 @@ def amount(value: Any) -> Decimal:
     return Decimal(types.plain(bounded(value)))
 
 
+def position(value: Any) -> Decimal:
+    """An amount that may be zero, or negative for a short position."""
+    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    if isinstance(value, bool) or not _NUMBER.fullmatch(text):
+        raise ValueError(f"{text[:40]!r} is not a number such as -1234.5")
+    if not re.search("[1-9]", text.lower().partition("e")[0]):
+        return types.ZERO
+    size = amount(text.removeprefix("-"))
+    return -size if text.startswith("-") else size
+
+
 def instant(value: Any) -> datetime:
     try:
         time = datetime.fromisoformat(value.strip().upper())
@@ -177,6 +188,11 @@ Amount = Annotated[
     PlainValidator(amount),
     WithJsonSchema({"type": ["string", "number"], "examples": ["0.5"]}),
 ]
+Position = Annotated[
+    Decimal,
+    PlainValidator(position),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["-0.5"]}),
+]
 Instant = Annotated[
     datetime, PlainValidator(instant), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
@@ -184,19 +200,3 @@ Whole = Annotated[int, Field(ge=0, le=LARGEST_INTEGER), BeforeValidator(_whole)]
 Side = Annotated[types.Side, BeforeValidator(_lower)]
 OrderType = Annotated[types.OrderType, BeforeValidator(_lower)]
 TimeInForce = Annotated[types.TimeInForce, BeforeValidator(upper)]
-
-
-class TermsInput(Input):
-    symbol: str = Field(examples=["BTC/USDT"])
-    side: Side
-    type: OrderType
-    quantity: Amount
-    price: Amount | None = None
-    stop_price: Amount | None = None
-    time_in_force: TimeInForce | None = None
-    post_only: bool = False
-    reduce_only: bool = False
-
-    @property
-    def terms(self) -> types.Terms:
-        return types.Terms(**{name: getattr(self, name) for name in TermsInput.model_fields})

@@ -3,10 +3,13 @@
 from orders import audit
 from orders.audit import Actor
 from orders.models import Amend, Order
+from orders.risk import families
 from orders.risk.exits import Exits, bind
 from orders.risk.exposure import Exposure, covers
+from orders.risk.families import Family
 from orders.rules import machine
 from orders.rules.events import Event, Kind
+from orders.signals import notify
 from orders.store import order_queries, strategies
 from orders.store.journal import Journal, open_journal
 
@@ -29,6 +32,11 @@ def cancel_all(
     if keep_stops:
         spared = spare_stops(journal, chosen)
         chosen = [each for each in chosen if not (each in spared or each.closes)]
+    else:
+        scope = strategies.find(journal.account.pk, strategy) or None
+        for family in families.load(journal, journal.account.brackets.filter(ended_at=None)):
+            if covers(scope, family.bracket.strategy):
+                end_bracket(family, actor, reason)
     for order in chosen:
         end_chain(journal, order, actor, reason)
     if chosen or actor.is_person:
@@ -37,10 +45,17 @@ def cancel_all(
 
 
 def spare_stops(journal: Journal, among: list[Order]) -> set[Order]:
-    """They become reduce-only, since whoever would have looked after them is stopped."""
+    """They become reduce-only, since whoever would have looked after them is stopped. A bracket is
+    spared whole: on most venues its target cannot go without its stop."""
     exposure, spared = Exposure(journal), set()
     for symbol in {each.symbol for each in among if each.is_stop}:
         spared.update(set(among).intersection(Exits(exposure, symbol).protective_stops()))
+    replaced = {each.pk for each in spared} | {each.replaces_id for each in spared}
+    spared.update(
+        each
+        for each in among
+        if each.is_bracket_exit or (each.is_stop and {each.pk, each.replaces_id or 0} & replaced)
+    )
     for stop in sorted(spared, key=lambda each: each.pk):
         if stop.is_ours and not stop.is_exit:
             bind(journal, stop, "It was spared as a protective stop.")
@@ -60,9 +75,49 @@ def last_in_chain(journal: Journal, order: Order) -> Order:
 
 
 def end_chain(journal: Journal, order: Order, actor: Actor, reason: str = "") -> bool:
+    """Someone wants it gone, so nothing takes its place. A bracket ends with its stop, and goes on
+    without its target. Says whether this asked for anything new."""
+    if order.awaits_sizing:
+        for step in journal.track(order.children.order_by("pk")):
+            end_order(journal, step, actor, reason)
+    if not (order.is_bracket_exit and order.bracket_id):
+        return end_order(journal, order, actor, reason)
+    family = families.by_id(journal, order.bracket_id)
+    bracket = family.bracket
+    if bracket.ended_at:
+        return end_order(journal, order, actor, reason)
+    if order.role == Order.Role.STOP_LOSS or not bracket.stop_loss:
+        why = reason or f"{actor.name} cancelled {order}."
+        end_bracket(family, actor, why)
+        return True
+    had_target = bool(bracket.take_profit)
+    bracket.change(take_profit=None, target_is_held=False)
+    journal.to_review.symbols.add(order.symbol)
+    # The venue would cancel the stop along with it. That is replaced instead, as in any move.
+    if not (order is family.partner and order.venue_order_id):
+        end_order(journal, order, actor, reason)
+    return had_target
+
+
+def end_bracket(family: Family, actor: Actor, why: str, sparing: Order | None = None) -> None:
+    """With what is left of its entry, which could no longer be protected."""
+    journal = family.journal
+    family.bracket.change(ended_at=journal.now, reason=why, target_is_held=False)
+    notify(journal.account.pk, "orders")
+    for order in family.orders:
+        if order is not sparing and (order.is_bracket_exit or order.side != family.side):
+            end_order(journal, order, actor, why)
+
+
+def end_order(journal: Journal, order: Order, actor: Actor, reason: str = "") -> bool:
+    """And any amend of it."""
     was_amending = order.amending
     if was_amending:
         end_amend(journal, order, Amend.Result.ABANDONED, "Cancelled; nothing replaces it.", actor)
+    if was_amending and order.is_stop:  # Its replacement may have gone ahead.
+        for other in Exits(Exposure(journal), order.symbol).live:
+            if other.replaces_id == order.pk:
+                end_order(journal, other, actor, reason)
     return ask_cancel(journal, order, actor, reason) or was_amending
 
 
@@ -70,10 +125,14 @@ def ask_cancel(journal: Journal, order: Order, actor: Actor, reason: str = "") -
     """Says whether this asked for anything new."""
     if order.is_ending:
         return False
+    order.awaits_sizing = False
     journal.log(order, Event(Kind.CANCEL_ASKED, actor.source, {"reason": reason}, actor=actor.name))
     if not machine.may_be_at_venue(order.order_state):
         data = {"reason": "Cancelled before it was sent."}
         journal.log(order, Event(Kind.WITHDRAWN, actor.source, data, actor=actor.name))
+    if order.is_stop and order.is_ours and order.oco_group:
+        for partner in journal.track(order_queries.in_oco_group(order.account_id, order.oco_group)):
+            ask_cancel(journal, partner, actor, f"With {order}, its stop.")
     return True
 
 

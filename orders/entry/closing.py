@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from orders.audit import SYSTEM, Actor
 from orders.entry import cancels, intake
+from orders.entry.decisions import Decision
 from orders.errors import Invalid, Refusal
 from orders.ledger import allocations
 from orders.models import Order
@@ -49,7 +50,7 @@ def terms_to_close(journal: Journal, holder: str | None, symbol: str) -> Terms:
         raise Invalid(f"{plain(size)} {rules.base} is dust: the venue takes no order so small")
     side = Side.reducing(size)
     left = max(exits.left_to_close(holder, side) - staying, ZERO)
-    quantity = _less_its_fee(left, side, rules, capabilities)
+    quantity = terms_rules.less_its_fee(left, side, rules, capabilities)
     if not quantity:
         raise Invalid("a market order that closes it is already on its way")
     return Terms(symbol, side, OrderType.MARKET, quantity, reduce_only=True)
@@ -63,18 +64,11 @@ def held_through_other_symbols(journal: Journal, symbol: str) -> Decimal:
     return max(min(elsewhere, holding), ZERO)
 
 
-def _less_its_fee(
-    size: Decimal, side: Side, rules: InstrumentSpec, capabilities: VenueCapabilities
-) -> Decimal:
-    rate = capabilities.sale_fee_in_base if side == Side.SELL else ZERO
-    return terms_rules.rounded_down(size / (1 + rate), rules)
-
-
 def can_close(
     size: Decimal, price: Decimal | None, rules: InstrumentSpec, capabilities: VenueCapabilities
 ) -> bool:
     side = Side.reducing(size)
-    quantity = _less_its_fee(abs(size), side, rules, capabilities)
+    quantity = terms_rules.less_its_fee(abs(size), side, rules, capabilities)
     at_market = Terms(rules.symbol, side, OrderType.MARKET, quantity, price, reduce_only=True)
     return bool(quantity) and not terms_rules.is_too_small(at_market, rules, capabilities)
 
@@ -127,7 +121,7 @@ def flatten(
     for symbol, price in plan.nettings.items():
         allocations.net_off(journal, symbol, price, actor, key)
     decisions = [
-        intake.Decision(
+        Decision(
             each.holder or BY_HAND,
             each.terms,
             actor,

@@ -14,7 +14,7 @@ from orders.rules.events import AnomalyKind, Event, Kind, Source, Verdict
 from orders.rules.states import State
 from orders.store import book_queries, order_queries
 from orders.store.journal import Journal
-from venues.capabilities import DuplicateRule
+from venues.capabilities import DuplicateRule, Oco
 from venues.types import ZERO, Activity, ExecutionReport, Fill, Status, plain
 
 CONFIRMATION_STEP = timedelta(seconds=5)  # A report with no news rewrites the row this seldom.
@@ -71,6 +71,8 @@ class Booking:
         for order, report in matched:
             if order:
                 self.report(order, report)
+        if linked := [each for report in reports for each in report.linked]:
+            self.reports(linked)
 
     def answers(self, answers: Sequence[tuple[Order, ExecutionReport]]) -> None:
         """Apply replies to requests about these very orders, whatever client id they show."""
@@ -86,7 +88,7 @@ class Booking:
                 self.report(order, report)
             else:
                 others.append(replace(report, client_order_id=order.client_order_id))
-        if others:
+        if others := others + [each for _, report in answers for each in report.linked]:
             self.reports(others)
 
     def fills(self, fills: Sequence[Fill]) -> list[Fill]:
@@ -133,19 +135,20 @@ class Booking:
         if terms_rules.look_alike(order.terms, report.terms):
             return True
         resized = replace(order.terms, quantity=report.terms.quantity)
-        can_cut = order.is_flagged and self.journal.account.capabilities.enforces_reduce_only
-        if not (can_cut and terms_rules.look_alike(resized, report.terms)):
+        capabilities = self.journal.account.capabilities
+        to_position = order.is_flagged and capabilities.enforces_reduce_only
+        to_target = order.oco_group and order.is_stop and capabilities.oco is Oco.CUTS_STOP
+        if not ((to_position or to_target) and terms_rules.look_alike(resized, report.terms)):
             return False
         if resized.quantity > order.quantity:  # Fine if the report is from before the cut.
             self.journal.flush()
             return order.log.filter(kind=Kind.RESIZED).exists()
-        why = f"The venue cut it from {plain(order.quantity)} to the account's position."
-        data = {"terms": terms_rules.as_json(resized), "reason": why}
-        order.quantity = resized.quantity
-        Order.objects.filter(pk=order.pk).update(quantity=order.quantity)
-        self.journal.log(order, Event(Kind.RESIZED, self.source, data, report.time))
-        if order.is_stop:
-            self.journal.lost_stops.append(order)
+        limit = "the account's position" if to_position else "what is left of its target"
+        data = {"reason": f"The venue cut it from {plain(order.quantity)} to {limit}."}
+        self.journal.restate(order, resized, Event(Kind.RESIZED, self.source, data, report.time))
+        self.journal.to_review.symbols.add(order.symbol)
+        if order.is_stop and to_position:
+            self.journal.to_review.lost_stops.append(order)
         return True
 
     def bust(self, activity: Activity) -> bool:
@@ -207,10 +210,27 @@ class Booking:
             self._claimed.add(report.client_order_id)
             order = namesake
         else:
-            order = self._adopt(report, namesake)
+            order = self._unnamed_stop(report) or self._adopt(report, namesake)
         if order:
             self._by_venue_id[key] = order
         return order
+
+    def _unnamed_stop(self, report: ExecutionReport) -> Order | None:
+        """A venue may take no id of ours for the stop of an OCO. That is known by its terms."""
+        account, terms = self.journal.account, report.terms
+        if not (report.oco_group and terms.stop_price):
+            return None
+        if report.client_order_id.startswith(account.id_prefix):
+            return None
+        unanswered = account.orders.unanswered().filter(stop_price=terms.stop_price)
+        for stop in self.journal.track(unanswered.exclude(oco_group="").order_by("pk")):
+            # The venue may already have cut it, for a fill of its target.
+            alike = terms_rules.look_alike(stop.terms, replace(terms, quantity=stop.quantity))
+            is_free = stop.is_ours and stop.client_order_id not in self._claimed
+            if alike and is_free and terms.quantity <= stop.quantity and not stop.venue_order_id:
+                self._claimed.add(stop.client_order_id)
+                return stop
+        return None
 
     def _take_over(self, order: Order, report: ExecutionReport) -> ExecutionReport:
         """A late reply may name an order that has been adopted as foreign meanwhile."""
@@ -264,7 +284,13 @@ class Booking:
         strategy = namesake.strategy if namesake and origin == Order.Origin.DUPLICATE else ""
         data = {"terms": terms_rules.as_json(report.terms), "strategy": strategy}
         event = Event(Kind.ADOPTED, self.source, data, report.created_at, report.raw)
-        order = self.journal.add(report.terms, event, origin=origin, client_order_id=client_id)
+        order = self.journal.add(
+            report.terms,
+            event,
+            origin=origin,
+            client_order_id=client_id,
+            oco_group=report.oco_group,
+        )
         self._by_client_id[client_id] = order
         self._claimed.add(client_id)
         if origin in _ADOPTION_ANOMALIES:

@@ -18,7 +18,7 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 
 from orders.connectivity.connections import last_venue_for
 from orders.execution import sending
-from orders.execution.sending import Request
+from orders.execution.sender import Request
 from orders.store import wakeups
 from orders.store.wakeups import Job
 from venues.interface import Venue

@@ -22,7 +22,7 @@ def adjust(journal: Journal, key: str, movements: Mapping[str, Decimal], **detai
         key=key, movements=amounts_to_json(movements), after_fill_id=last_fill_id, **details
     )
     move_balances(account, movements)
-    journal.changed_symbols.update(
+    journal.to_review.symbols.update(
         symbol
         for symbol, instrument in journal.instruments.items()
         if symbol == adjustment.symbol or account.holding_key(instrument) in movements

@@ -8,8 +8,10 @@ from orders import audit
 from orders.audit import SYSTEM, Actor
 from orders.errors import Conflict, Invalid
 from orders.ledger import adjustments
+from orders.ledger.reclaiming import reassign
 from orders.models import Allocation, Fill, Order
 from orders.rules import sharing
+from orders.rules.events import Event, Kind
 from orders.rules.names import clean_note
 from orders.rules.terms import MOST_DECIMALS, check_size
 from orders.signals import notify
@@ -74,6 +76,30 @@ def allocate(
             target = owner.name
         moved = {"symbol": symbol, "source": source, "target": target, "price": price}
         return _book(journal, actor, note, key=key, quantity=quantity.copy_sign(held), **moved)
+
+
+def allocate_order(
+    account_id: int, order_id: int, target: str, actor: Actor, note: str = ""
+) -> Order:
+    """Give a strategy an open order, and so all that it fills. Giving it back reverses that."""
+    with open_journal(account_id) as journal:
+        order, target = journal.order(order_id), strategies.find(account_id, target)
+        if order.strategy == target:
+            return order
+        if order.is_ending or order.amending or order.executed_quantity:
+            raise Conflict(f"{order} is {order.state}; allocate what it has filled, by quantity")
+        if order.is_tied_to_a_position:
+            raise Conflict(f"{order} is tied to the position of {order.strategy}")
+        if order.is_ours and not target:
+            raise Invalid("an order that was placed here needs a strategy", field="target")
+        if target:
+            strategies.mark_traded(owner := strategies.about_to_trade(account_id, target))
+            target = owner.name
+        sides = {"source": order.strategy, "target": target, "note": clean_note(note, "note")}
+        data = {"strategy": target, "reason": sides["note"]}
+        reassign(journal, order, Event(Kind.ASSIGNED, actor.source, data, actor=actor.name))
+        audit.record(actor, "allocated", journal.account, str(order), **sides)
+    return order
 
 
 def reverse(original: Allocation, actor: Actor, note: str = "") -> Allocation:

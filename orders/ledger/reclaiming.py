@@ -49,7 +49,7 @@ def reassign(journal: Journal, order: Order, event: Event) -> None:
     previous = order.strategy
     journal.log(order, event)
     journal.flush()
-    journal.changed_symbols.add(order.symbol)
+    journal.to_review.symbols.add(order.symbol)
     if order.booked_quantity:
         first_fill_id = min(order.fills.values_list("pk", flat=True).order_by())
         for strategy in (previous, order.strategy):

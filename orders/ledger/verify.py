@@ -1,6 +1,7 @@
 """Replaying every log against the current rows, a slice at a time so that memory stays flat."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from decimal import Decimal
 from functools import cache, partial
 from typing import Any
@@ -9,7 +10,7 @@ from django.db.models import Sum
 
 from orders.models import Account, Balance, Fill, Order
 from orders.rules import machine, versions
-from orders.rules.events import ORDER_STATE_FIELDS, OrderState
+from orders.rules.events import OrderState
 from orders.store import book_queries, log_queries, order_queries, positions, strategies
 from orders.store.snapshots import one_snapshot
 
@@ -49,13 +50,10 @@ def _order_differences(orders: list[Order]) -> Iterator[str]:
             event = versions.restated(event, version, in_its_account)
             decided = event.data.get("terms", decided)
             machine.apply(replayed, Decimal(decided.get("quantity", 0)), event, recorded_at)
-        stored = {name: getattr(order, name) for name in ORDER_STATE_FIELDS}
-        logged = {name: getattr(replayed, name) for name in ORDER_STATE_FIELDS}
-        stored.update({name: getattr(order, name) for name in decided})
-        logged.update(decided)
+        logged = decided if replayed == order.order_state else asdict(replayed) | decided
         for name, value in logged.items():
-            if not _same(stored[name], value):
-                yield f"{order}: {name} is {stored[name]}, but its log says {value}"
+            if not _same(stored := getattr(order, name), value):
+                yield f"{order}: {name} is {stored}, but its log says {value}"
         if not decided:
             yield f"{order}: its log has no first entry"
         quantity = booked.get(order.pk, 0)

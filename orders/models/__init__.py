@@ -1,4 +1,5 @@
 from orders.models.accounts import Account, Instrument
+from orders.models.brackets import Bracket
 from orders.models.controls import AuditEntry, Kill, Limits, Pause
 from orders.models.money import Adjustment, Allocation, Balance, Checkpoint, Fill, Position
 from orders.models.orders import Amend, LogEntry, Order
@@ -11,6 +12,7 @@ __all__ = [
     "Amend",
     "AuditEntry",
     "Balance",
+    "Bracket",
     "Checkpoint",
     "Fill",
     "Instrument",

@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from orders.models.accounts import Account
 from orders.models.base import Amount, append_only
+from orders.models.brackets import Bracket
 from orders.models.strategies import RefersToStrategy
+from orders.rules.brackets import Levels
 from orders.rules.events import ORDER_STATE_FIELDS, Event, Kind, OrderState, Source
 from orders.rules.states import CLOSED_STATES, OPEN_STATES, State
 from orders.rules.terms import STOP_TYPES
@@ -25,6 +27,12 @@ class OrderQuerySet(models.QuerySet["Order"]):
 
     def being_cancelled(self) -> Self:
         return self.filter(due_at__isnull=False, state=State.CANCEL_REQUESTED)
+
+    def unsent_stops(self) -> Self:
+        """Those that a position is waiting for."""
+        is_exit = Q(reduce_only=True) | Q(bound_to_position=True)
+        is_stop = Q(stop_price__isnull=False) | Q(role=Order.Role.STOP_LOSS)
+        return self.filter(is_exit, is_stop, due_at__isnull=False, state=State.PENDING_NEW)
 
     def unanswered(self) -> Self:
         """Sent, but the venue has not named them."""
@@ -55,6 +63,13 @@ class Order(models.Model):
         STRATEGY = "strategy"
         ACCOUNT = "account"
 
+    class Role(models.TextChoices):
+        """Its part in a bracket."""
+
+        ENTRY = "entry"
+        STOP_LOSS = "stop_loss"
+        TAKE_PROFIT = "take_profit"
+
     account = models.ForeignKey(Account, models.PROTECT, related_name="orders", db_index=False)
     origin = models.TextField(choices=Origin)
     client_order_id = models.TextField()
@@ -73,6 +88,11 @@ class Order(models.Model):
     time_in_force = models.TextField(default="")
     post_only = models.BooleanField(default=False)
     reduce_only = models.BooleanField(default=False)
+
+    # As its decision asked. The bracket has the levels that are in force.
+    stop_loss = Amount(null=True)
+    take_profit = Amount(null=True)
+    target_position = Amount(null=True)
 
     # From here to `unflagged`: the replay of the log, as in `OrderState`.
     state = models.TextField(default=State.PENDING_NEW.value)
@@ -109,6 +129,18 @@ class Order(models.Model):
         "self", models.PROTECT, null=True, related_name="+", db_index=False
     )
     amending = models.BooleanField(default=False)
+
+    # The order of the decision that it follows from, if it is not that order itself.
+    parent = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="children", db_index=False
+    )
+    bracket = models.ForeignKey(
+        Bracket, models.PROTECT, null=True, related_name="orders", db_index=False
+    )
+    role = models.TextField(choices=Role, default="")
+    oco_group = models.TextField(default="")  # At the venue, one of such a group cancels the other.
+    awaits_sizing = models.BooleanField(default=False)  # A target position's, not yet worked out.
+    has_right_of_way = models.BooleanField(default=False)  # Resting exits are cut to let it go.
 
     # The queues of work. Redis only hints that it is time to look at them.
     due_at = models.DateTimeField(null=True)  # For a submit worker: send, cancel or replace.
@@ -154,7 +186,28 @@ class Order(models.Model):
                 fields=["account", "symbol"],
                 name="order_exit",
                 condition=(Q(state__in=[each.value for each in OPEN_STATES]) | Q(amending=True))
-                & (Q(reduce_only=True) | Q(bound_to_position=True) | Q(stop_price__isnull=False)),
+                & (
+                    Q(reduce_only=True)
+                    | Q(bound_to_position=True)
+                    | Q(stop_price__isnull=False)
+                    | Q(target_position__isnull=False)
+                ),
+            ),
+            models.Index(
+                fields=["bracket", "role", "id"],
+                name="order_by_bracket",
+                condition=Q(bracket__isnull=False),
+            ),
+            models.Index(
+                fields=["parent"], name="order_by_parent", condition=Q(parent__isnull=False)
+            ),
+            models.Index(
+                fields=["account", "oco_group"], name="order_by_oco", condition=~Q(oco_group="")
+            ),
+            models.Index(
+                fields=["account", "strategy", "symbol", "id"],
+                name="order_target",
+                condition=Q(target_position__isnull=False),
             ),
             # For searching history. An order enters it only once, as it ends.
             models.Index(
@@ -218,6 +271,29 @@ class Order(models.Model):
         return self.is_ours and (self.reduce_only or self.bound_to_position)
 
     @property
+    def is_bracket_exit(self) -> bool:
+        return self.role in (self.Role.STOP_LOSS, self.Role.TAKE_PROFIT)
+
+    @property
+    def is_tied_to_a_position(self) -> bool:
+        return self.is_exit or bool(self.role) or self.target_position is not None
+
+    @property
+    def is_immediate(self) -> bool:
+        """It trades at once or not at all."""
+        at_once = self.time_in_force in (TimeInForce.IOC, TimeInForce.FOK) and not self.is_stop
+        return at_once or self.type == OrderType.MARKET
+
+    @property
+    def is_urgent(self) -> bool:
+        """An exit to which those that rest give way."""
+        return self.type == OrderType.MARKET or (self.is_bracket_exit and self.is_immediate)
+
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.stop_loss, self.take_profit)
+
+    @property
     def is_flagged(self) -> bool:
         return self.is_exit and not self.unflagged
 
@@ -253,6 +329,16 @@ class Order(models.Model):
     def is_ending(self) -> bool:
         """It has ended, or its cancel has been asked for."""
         return self.is_closed or self.state == State.CANCEL_REQUESTED
+
+    @property
+    def is_resting(self) -> bool:
+        """The venue has confirmed it, and is not being asked to cancel it."""
+        return self.state in (State.WORKING, State.PARTIALLY_FILLED) and not self.in_doubt
+
+    @property
+    def ended_unasked(self) -> bool:
+        """Before it had filled, and with no cancel of ours."""
+        return self.is_closed and self.state != State.FILLED and not self.cancel_requested_at
 
     @property
     def is_ours(self) -> bool:
@@ -315,6 +401,7 @@ class Amend(models.Model):
         NOTHING_LEFT = "nothing_left"
         DUST = "dust"
         ABANDONED = "abandoned"
+        BRACKET_MOVED = "bracket_moved"  # The bracket replaces its exits by itself.
 
     account = models.ForeignKey(Account, models.PROTECT, db_index=False)
     idempotency_key = models.TextField()
@@ -322,6 +409,8 @@ class Amend(models.Model):
     quantity = Amount(null=True)  # As asked: the new total of the chain, or None to keep it.
     price = Amount(null=True)
     stop_price = Amount(null=True)
+    stop_loss = Amount(null=True)
+    take_profit = Amount(null=True)
     total = Amount()
     actor = models.TextField()
     by_person = models.BooleanField()

@@ -1,22 +1,23 @@
 """One symbol's exits and stops, against the positions that they close."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
 from orders.ledger import allocations
 from orders.models import Order
+from orders.risk import families
 from orders.risk.exposure import Exposure
+from orders.risk.families import Family
 from orders.rules.events import Event, Kind, Source
 from orders.rules.exits import Exit, Sharing, allowed_sizes, by_priority
 from orders.rules.states import State
-from orders.rules.terms import STOP_TYPES
-from orders.store import order_queries, risk_queries
+from orders.rules.terms import STOP_TYPES, is_dust
+from orders.store import bracket_queries, order_queries, risk_queries
 from orders.store.journal import Journal
 from orders.store.search import LARGEST_ID
 from venues.types import ZERO, OrderType, Side, Terms
-
-FEE_ALLOWANCE = Decimal("0.01")  # Of a stop's size: a fee in the coin leaves less than was bought.
 
 
 class Exits:
@@ -27,20 +28,35 @@ class Exits:
 
     @cached_property
     def _stored(self) -> list[Order]:
-        return self.journal.track(
-            order_queries.exits_and_stops(self.journal.account.pk, self.symbol)
-        )
+        return self.journal.track(order_queries.managed(self.journal.account.pk, self.symbol))
+
+    @property
+    def managed(self) -> list[Order]:
+        """Live exits, stops and orders for a target position, oldest first."""
+        new = (each for each in self.journal.created if each.symbol == self.symbol)
+        found = (*self._stored, *(each for each in new if each not in self._stored))
+        return [each for each in found if each.amending or not each.is_closed]
+
+    @cached_property
+    def families(self) -> list[Family]:
+        """Of the brackets that have not ended."""
+        brackets = bracket_queries.live(self.journal.account.pk, self.symbol)
+        return families.load(self.journal, brackets)
+
+    def brackets_of(self, strategy: str, side: Side) -> list[Family]:
+        """Those whose exits are on that side."""
+        return [e for e in self.families if (e.bracket.strategy, e.side) == (strategy, side)]
 
     @property
     def live(self) -> list[Order]:
-        """Oldest first, with those that are being replaced or cancelled."""
-        added = [each for each in self.journal.added if each.symbol == self.symbol]
+        """Exits and stops, oldest first, with those that are being replaced or cancelled."""
+        leaving = self.exposure.leaving
         return [
             each
-            for each in (*self._stored, *added)
+            for each in self.managed
             if (each.is_exit or each.is_stop)
-            and (each.amending or not each.is_closed)
-            and each is not self.exposure.leaving
+            and not (each.awaits_sizing or each is leaving)
+            and not (leaving and leaving.oco_group and leaving.oco_group == each.oco_group)
         ]
 
     @property
@@ -62,18 +78,50 @@ class Exits:
         # Where a position is a balance, nobody can sell more than the account has.
         return held if self.journal.account.capabilities.keeps_positions else min(held, holding)
 
+    def covered_by_brackets(self, holder: str) -> dict[int, Decimal]:
+        """How much of the position each of its brackets has to cover, by the bracket's id."""
+        resting = [each for each in self._exits_of(holder) if not each.is_urgent]
+        allowed = self._share_out(holder, resting)
+        return {-key: size for key, size in allowed.items() if key < 0}
+
     def allowed(self, holder: str | None) -> dict[int, Decimal]:
-        """The size that each of the holder's exits may have, by order id."""
-        own = [each for each in self.wanted if each.is_exit and each.holder == holder]
-        ranked = by_priority(as_exits(own))
-        return allowed_sizes(self.position(holder), ranked, self._sharing(holder, own))
+        """The size that each of the holder's exits may have now, by order id. A bracket has one
+        size for all its resting exits, under its id with a minus."""
+        return self._share_out(holder, self._exits_of(holder))
+
+    def _share_out(self, holder: str | None, own: list[Order]) -> dict[int, Decimal]:
+        brackets = [each for each in self.families if each.bracket.strategy == holder]
+        followed = {each.bracket.pk for each in brackets}
+        apart = [
+            each
+            for each in own
+            if each.is_urgent or not (each.is_bracket_exit and each.bracket_id in followed)
+        ]
+        position, claims = self.position(holder), [self._claim(each, own) for each in brackets]
+        ranked = by_priority([*as_exits(apart), *claims])
+        allowed = allowed_sizes(position, ranked, self.sharing(holder))
+        # Where the venue lets stops overlap, brackets still each have a part of their own.
+        claims = [replace(each, size=allowed[each.id]) for each in by_priority(claims)]
+        return allowed | allowed_sizes(position, claims, Sharing.ALL)
+
+    def _claim(self, family: Family, own: list[Order]) -> Exit:
+        bracket, size = family.bracket, family.size
+        if not self.journal.account.capabilities.enforces_reduce_only:
+            its_own = [e for e in own if e.bracket_id == bracket.pk and e.is_bracket_exit]
+            size -= sum(each.size for each in as_exits(its_own) if each.goes_first)
+        level = bracket.stop_loss or bracket.take_profit
+        return Exit(-bracket.pk, family.side, max(size, ZERO), bool(bracket.stop_loss), level)
 
     def room(self, holder: str | None, terms: Terms, *, among: Iterable[Order]) -> Decimal:
         """How much of a further exit fits in."""
         own = [each for each in among if each.is_exit and each.holder == holder]
         new = Exit(LARGEST_ID, terms.side, terms.quantity, terms.type in STOP_TYPES)
         exits = [*as_exits(own), new]
-        return allowed_sizes(self.position(holder), exits, self._sharing(holder, own))[new.id]
+        return allowed_sizes(self.position(holder), exits, self.sharing(holder))[new.id]
+
+    def urgent_size(self, holder: str, side: Side) -> Decimal:
+        urgent = (e for e in self._exits_of(holder) if e.is_urgent and e.side == side)
+        return sum((each.unbooked_quantity for each in urgent), ZERO)
 
     def left_to_close(self, holder: str | None, side: Side) -> Decimal:
         """Resting orders give way to a Close, so only market orders count against it."""
@@ -107,14 +155,14 @@ class Exits:
                 else allocations.holders(self.journal, self.symbol)[owner]
             )
             covering = allowed_sizes(position, as_exits(stops), Sharing.ALL)
-            protective += [each for each in stops if covering[each.pk]]
+            protective += [each for each in stops if covering.get(each.pk)]
         return protective
 
     def venue_flag_holds(self, holder: str | None, side: Side, size: Decimal) -> bool:
         """The venue judges reduce-only by the account, which other strategies' orders move too."""
         if holder is None:
             return True
-        left = -side.sign * self.exposure.holding(self.symbol)
+        left = -side.sign * self.position(None)
         for other, on_order in self.exposure.on_order_by_strategy(self.symbol, side).items():
             if other != holder:
                 own = (e for e in self.live if e.is_exit and (e.strategy, e.side) == (other, side))
@@ -123,29 +171,53 @@ class Exits:
                 left -= max(on_order - exiting, ZERO) + min(exiting, held)
         return left >= size
 
-    def _stops_of(self, owner: str) -> list[Order]:
-        return [each for each in self.wanted if each.is_stop and each.owner == owner]
+    def is_sole_holder(self, strategy: str) -> bool:
+        """Nobody else holds the symbol or has an order in it, so the venue's reduce-only flag is
+        the strategy's own."""
+        others = (
+            size
+            for side in Side
+            for owner, size in self.exposure.on_order_by_strategy(self.symbol, side).items()
+            if owner != strategy
+        )
+        return self.sharing(strategy) is Sharing.NONE and not any(others)
 
-    def _sharing(self, holder: str | None, exits: list[Order]) -> Sharing:
+    def sharing(self, holder: str | None) -> Sharing:
         if not self.journal.account.capabilities.enforces_reduce_only:
             return Sharing.ALL
         is_alone = self.position(holder) == self.position(None)
-        all_flagged = not any(each.unflagged for each in exits)
+        all_flagged = not any(e.unflagged for e in self.live if e.is_exit and e.holder == holder)
         return Sharing.NONE if is_alone and all_flagged else Sharing.BY_KIND
+
+    def is_worth_closing(self, size: Decimal) -> bool:
+        instrument = self.journal.instruments[self.symbol]
+        return size > 0 and not is_dust(size, instrument.price, instrument.rules)
+
+    def _exits_of(self, holder: str | None) -> list[Order]:
+        return [each for each in self.wanted if each.is_exit and each.holder == holder]
+
+    def _stops_of(self, owner: str) -> list[Order]:
+        return [each for each in self.wanted if each.is_stop and each.owner == owner]
 
 
 def as_exits(orders: list[Order]) -> list[Exit]:
-    """An order that this journal has only just added has no id yet, and is the youngest."""
+    """Each that takes room: not an OCO's target beside its stop, nor a stop beside its replacement,
+    nor a market order that has yet to be let go."""
+    paired = {each.oco_group for each in orders if each.is_stop and each.oco_group}
+    replaced = {each.replaces_id for each in orders if each.replaces_id}
     return [
         Exit(
-            each.pk or LARGEST_ID - len(orders) + place,
+            each.pk or LARGEST_ID - len(orders) + place,  # One that has no id yet is the youngest.
             Side(each.side),
             each.unbooked_quantity,
             each.is_stop,
             each.stop_price or each.price,
-            is_at_market=each.type == OrderType.MARKET and each.attempts > 0,
+            goes_first=each.is_urgent,
         )
         for place, each in enumerate(orders)
+        if (each.is_stop or each.oco_group not in paired)
+        and each.pk not in replaced
+        and (each.attempts or each.has_right_of_way or not each.is_urgent)
     ]
 
 
@@ -154,4 +226,4 @@ def bind(journal: Journal, order: Order, why: str) -> None:
     if not order.bound_to_position:
         data = {"reason": why, "unflagged": order.attempts > 0 and not order.reduce_only}
         journal.log(order, Event(Kind.BOUND, Source.SYSTEM, data))
-        journal.changed_symbols.add(order.symbol)
+        journal.to_review.symbols.add(order.symbol)

@@ -13,7 +13,7 @@ from orders.rules.clock import is_recent
 from orders.rules.terms import STOP_TYPES
 from orders.store import starts
 from orders.store.journal import Journal
-from venues.types import OrderType, Terms, plain
+from venues.types import ZERO, OrderType, Terms, plain
 
 FRESHNESS = timedelta(seconds=30)
 
@@ -36,10 +36,18 @@ def check_pause(
 
 
 def room_to_reduce(exposure: Exposure, holder: str | None, terms: Terms) -> Decimal:
-    """A stop rests beside a plain order that would close the position, and is cut if that fills.
-    So does any exit where the venue knows reduce-only."""
-    if terms.type in STOP_TYPES or exposure.journal.account.capabilities.enforces_reduce_only:
-        exits = Exits(exposure, terms.symbol)
+    """A strategy's resting exits give way to its market order. A stop rests beside a plain order
+    that would close the position, and is cut if that fills. So does any exit where the venue knows
+    reduce-only."""
+    exits = Exits(exposure, terms.symbol)
+    is_enforced = exposure.journal.account.capabilities.enforces_reduce_only
+    if holder and terms.type == OrderType.MARKET:
+        urgent = exits.urgent_size(holder, terms.side)
+        if is_enforced:
+            return max(-terms.side.sign * exits.position(holder) - urgent, ZERO)
+        resting = exposure.exiting(holder, terms.symbol, terms.side) - urgent
+        return exposure.reducible(holder, terms.symbol, terms.side, freed=resting)
+    if terms.type in STOP_TYPES or is_enforced:
         return exits.room(holder, terms, among=exits.wanted)
     return exposure.reducible(holder, terms.symbol, terms.side)
 

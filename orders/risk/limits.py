@@ -61,18 +61,30 @@ class Limiter:
 
     def check(self, strategy: str, terms: Terms, by_person: bool) -> list[str]:
         """Raise OverLimit, or return whose limits were passed."""
-        applying = [each for each in self.limits if covers(each.strategy or None, strategy)]
+        applying = self._applying_to(strategy)
         for limits in applying:
-            scope = strategy if limits.strategy else None
-            if not terms.reduce_only:  # No limit on size or price keeps a position from closing.
-                self._check_order(limits, terms)
-                self._check_price(limits, None if by_person else strategy, terms)
-                self._check_position(limits, scope, terms)
-                self._check_open_orders(limits, scope)
-            self._check_rate(limits, scope)
+            self._check_size(limits, strategy, terms, by_person)
+            self._check_rate(limits, strategy if limits.strategy else None)
             if not by_person:
                 self._check_repetition(limits, strategy, terms)
         return [self._owner(limits) for limits in applying]
+
+    def check_size(self, strategy: str, terms: Terms, by_person: bool) -> None:
+        """For an order that has already counted against the limits on rate."""
+        for limits in self._applying_to(strategy):
+            self._check_size(limits, strategy, terms, by_person)
+
+    def _applying_to(self, strategy: str) -> list[Limits]:
+        return [each for each in self.limits if covers(each.strategy or None, strategy)]
+
+    def _check_size(self, limits: Limits, strategy: str, terms: Terms, by_person: bool) -> None:
+        if terms.reduce_only:  # No limit on size or price keeps a position from closing.
+            return
+        scope = strategy if limits.strategy else None
+        self._check_order(limits, terms)
+        self._check_price(limits, None if by_person else strategy, terms)
+        self._check_position(limits, scope, terms)
+        self._check_open_orders(limits, scope)
 
     def _owner(self, limits: Limits) -> str:
         return (

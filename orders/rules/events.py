@@ -27,11 +27,13 @@ class Kind(StrEnum):
     MERGED = "merged"  # merged_into, and the venue_order_id which it goes by from now on
     BOUND = "bound"  # From now on it only reduces its strategy's position.
     RESIZED = "resized"  # terms, with the quantity to which the venue has cut it
+    RESTATED = "restated"  # terms, as MadaiOps has worked them out again before any attempt
+    BRACKET_MOVED = "bracket_moved"  # stop_loss, take_profit
     REPEATED = "repeated"
     HELD = "held"
     ATTEMPTED = "attempted"  # deadline, and unflagged for an exit without the venue's flag
     NOT_EXECUTED = "not_executed"  # attempt
-    REFUSED = "refused"  # attempt
+    REFUSED = "refused"  # attempt, and would_trigger if that is why
     UNANSWERED = "unanswered"  # attempt, never_resend, and declined if it reads as a refusal
     LOOKED_UP = "looked_up"  # result, candidates
     DENIED = "denied"  # The venue keeps saying that it has no order under the id that it gave.
@@ -83,6 +85,7 @@ class AnomalyKind(StrEnum):
     UNPLACED = "unplaced"
     STOP_LOST = "stop_lost"
     OVERSHOT = "overshot"
+    TARGET_MISSED = "target_missed"
     DUST = "dust"
     THROTTLED = "throttled"
 

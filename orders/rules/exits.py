@@ -16,7 +16,7 @@ class Exit:
     size: Decimal  # What it may yet take off the position.
     is_stop: bool
     price: Decimal | None = None  # A stop's trigger, or a target's limit.
-    is_at_market: bool = False  # On its way, and beyond recall.
+    goes_first: bool = False  # It trades at once, so those that rest give way to it.
 
 
 class Sharing(Enum):
@@ -33,7 +33,7 @@ def by_priority(exits: Iterable[Exit]) -> list[Exit]:
     def rank(each: Exit) -> tuple[bool, bool, Decimal, int]:
         outward = each.side.sign if each.is_stop else -each.side.sign
         distance = outward * each.price if each.price else Decimal("Infinity")
-        return not each.is_at_market, not each.is_stop, distance, each.id
+        return not each.goes_first, not each.is_stop, distance, each.id
 
     return sorted(exits, key=rank)
 

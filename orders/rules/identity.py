@@ -26,6 +26,11 @@ def by_amend(account: str, idempotency_key: str) -> list[object]:
     return ["amend", account, idempotency_key]
 
 
+def by_parent(account: str, *lineage: str) -> list[object]:
+    """An order that follows from another: a bracket's exit, or a step towards a target position."""
+    return ["derived", account, *lineage]
+
+
 def client_order_id(prefix: str, decision: list[object], venue_limit: int) -> str:
     digest = hashlib.sha256(json.dumps(decision).encode()).digest()
     # A venue without client ids has no limit, but the id still names the decision here.

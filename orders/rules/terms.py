@@ -7,12 +7,13 @@ from decimal import Decimal
 from orders.errors import Invalid
 from venues.capabilities import VenueCapabilities
 from venues.symbols import meant_by
-from venues.types import InstrumentSpec, OrderType, Side, Terms, TimeInForce, plain
+from venues.types import ZERO, InstrumentSpec, OrderType, Side, Terms, TimeInForce, plain
 
 MOST_WHOLE_DIGITS = 15
 MOST_DECIMALS = 12
 PRICED_TYPES = (OrderType.LIMIT, OrderType.STOP_LIMIT)
 STOP_TYPES = (OrderType.STOP, OrderType.STOP_LIMIT)
+FEE_ALLOWANCE = Decimal("0.01")  # Of a size: a fee in the coin leaves less than was bought.
 WIDEST_ADDED_LIMIT = Decimal("1.04")  # Times the stop price, and rounded up to a cent.
 
 
@@ -36,7 +37,7 @@ def with_defaults(terms: Terms, symbol: str, capabilities: VenueCapabilities) ->
     if terms.type == OrderType.MARKET and terms.stop_price is not None:
         terms = replace(terms, type=OrderType.STOP)
     offered = capabilities.order_types.get(terms.type, ())
-    time_in_force = terms.time_in_force or next(iter(offered), None)
+    time_in_force = terms.time_in_force or capabilities.default_time_in_force(terms.type)
     # Where the venue takes none, naming the way that the type works anyway changes nothing.
     harmless = (TimeInForce.GTC, TimeInForce.IOC if terms.type == OrderType.MARKET else None)
     if not offered and time_in_force in harmless:
@@ -47,19 +48,17 @@ def with_defaults(terms: Terms, symbol: str, capabilities: VenueCapabilities) ->
 def check(terms: Terms, rules: InstrumentSpec, capabilities: VenueCapabilities) -> None:
     if not rules.trading:
         raise Invalid(f"the venue is not trading {rules.symbol} now", field="symbol")
-    _check_shape(terms, capabilities)
+    check_shape(terms, capabilities)
     most = rules.max_quantity
     if terms.type not in PRICED_TYPES and rules.max_market_quantity:
         most = min(rules.max_market_quantity, most or rules.max_market_quantity)
-    _check_number("quantity", terms.quantity, rules.step, rules.min_quantity, most)
-    if terms.quantity % 1 and capabilities.fractions_need not in (None, terms.time_in_force):
+    check_number("quantity", terms.quantity, rules.step, rules.min_quantity, most)
+    if terms.quantity % 1 and _must_be_whole(terms, capabilities):
         needs = f"takes a fractional quantity only as {capabilities.fractions_need}"
         raise Invalid(f"{capabilities.title} {needs}", field="time_in_force")
     for field, price in (("price", terms.price), ("stop_price", terms.stop_price)):
         if price is not None:
-            check_size(field, price)
-            tick = rules.tick_below_one if price < 1 and rules.tick_below_one else rules.tick
-            _check_number(field, price, tick, rules.min_price, rules.max_price)
+            check_price(field, price, rules)
     if terms.price is not None:
         value = terms.quantity * terms.price
         worth = f"the order is worth {plain(value)} {rules.quote}"
@@ -67,6 +66,12 @@ def check(terms: Terms, rules: InstrumentSpec, capabilities: VenueCapabilities) 
             raise Invalid(f"{worth}; the minimum is {plain(rules.min_value)}", field="quantity")
         if 0 < rules.max_value < value:
             raise Invalid(f"{worth}; the maximum is {plain(rules.max_value)}", field="quantity")
+
+
+def check_price(field: str, price: Decimal, rules: InstrumentSpec) -> None:
+    check_size(field, price)
+    tick = rules.tick_below_one if price < 1 and rules.tick_below_one else rules.tick
+    check_number(field, price, tick, rules.min_price, rules.max_price)
 
 
 def is_dust(quantity: Decimal, price: Decimal | None, rules: InstrumentSpec) -> bool:
@@ -77,8 +82,35 @@ def is_dust(quantity: Decimal, price: Decimal | None, rules: InstrumentSpec) -> 
 
 
 def is_too_small(terms: Terms, rules: InstrumentSpec, capabilities: VenueCapabilities) -> bool:
-    price = None if _needs_no_value(terms, capabilities) else terms.price
+    price = None if _needs_no_value(terms, capabilities) else terms.price or terms.stop_price
     return is_dust(terms.quantity, price, rules)
+
+
+def sized(
+    terms: Terms, size: Decimal, rules: InstrumentSpec, capabilities: VenueCapabilities
+) -> Terms:
+    """With as much of `size` as the venue's steps allow."""
+    quantity = size // 1 if _must_be_whole(terms, capabilities) else rounded_down(size, rules)
+    return replace(terms, quantity=quantity)
+
+
+def placeable(
+    terms: Terms, size: Decimal, rules: InstrumentSpec, capabilities: VenueCapabilities
+) -> Terms | None:
+    terms = sized(terms, size, rules, capabilities)
+    return terms if terms.quantity > 0 and not is_too_small(terms, rules, capabilities) else None
+
+
+def less_its_fee(
+    size: Decimal, side: Side, rules: InstrumentSpec, capabilities: VenueCapabilities
+) -> Decimal:
+    """The order that takes no more than `size` off a position."""
+    rate = capabilities.sale_fee_in_base if side == Side.SELL else ZERO
+    return rounded_down(size / (1 + rate), rules)
+
+
+def _must_be_whole(terms: Terms, capabilities: VenueCapabilities) -> bool:
+    return capabilities.fractions_need not in (None, terms.time_in_force)
 
 
 def _needs_no_value(terms: Terms, capabilities: VenueCapabilities) -> bool:
@@ -101,7 +133,7 @@ def check_size(field: str, number: Decimal) -> None:
         raise Invalid(f"must have at most {MOST_DECIMALS} decimals{example}", field=field)
 
 
-def _check_shape(terms: Terms, capabilities: VenueCapabilities) -> None:
+def check_shape(terms: Terms, capabilities: VenueCapabilities) -> None:
     offered = capabilities.order_types.get(terms.type)
     if offered is None:
         raise Invalid(
@@ -123,8 +155,8 @@ def _check_shape(terms: Terms, capabilities: VenueCapabilities) -> None:
         raise Invalid("only a GTC limit order can be post-only", field="post_only")
 
 
-def _check_number(
-    field: str, number: Decimal, step: Decimal, least: Decimal, most: Decimal
+def check_number(
+    field: str, number: Decimal, step: Decimal, least: Decimal = ZERO, most: Decimal = ZERO
 ) -> None:
     check_size(field, number)
     if number < least:

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, partial
@@ -30,11 +31,11 @@ from orders.rules.events import (
     Source,
     Verdict,
 )
-from orders.rules.states import CLOSED_STATES, State
-from orders.rules.terms import find_symbol
+from orders.rules.terms import as_json, find_symbol
 from orders.rules.versions import VERSION
-from orders.signals import Anomaly, anomaly_found, lock_is_stuck, notify, positions_changed
+from orders.signals import Anomaly, Changes, anomaly_found, lock_is_stuck, notify, positions_changed
 from orders.store import account_queries, order_queries, positions, statements
+from orders.store.consequences import anomalies_of, is_lost_stop, needs_review
 from orders.store.schedule import reschedule
 from orders.store.wakeups import Job, wake
 from venues.types import Terms, plain
@@ -42,10 +43,16 @@ from venues.types import Terms, plain
 logger = logging.getLogger("orders.journal")  # Users filter their logs by this name.
 
 STUCK_SECONDS = 3  # No transaction of ours holds a lock for this long.
+MOST_REVIEWS = 6
 _CHANGING_COLUMNS = (
     *ORDER_STATE_FIELDS,
     "replaced_by_id",
     "amending",
+    "bracket_id",
+    "role",
+    "oco_group",
+    "awaits_sizing",
+    "has_right_of_way",
     "due_at",
     "next_query_at",
     "held_reason",
@@ -66,10 +73,9 @@ class Journal:
         self.account = account
         self.now: datetime = timezone.now()
         self.added: list[Order] = []  # Not yet written, so no query finds them.
+        self.created: list[Order] = []  # Those, and the ones that have been written since.
         self.jobs: set[Job] = set()
-        self.changed_symbols: set[str] = set()  # Those in which a position has moved.
-        self.lost_stops: list[Order] = []  # Ended or cut by the venue, without our asking.
-        self.booked: dict[Order, list[Fill]] = defaultdict(list)
+        self.to_review = Changes()
         self._loaded: dict[int, Order] = {}
         self._touched: dict[int, Order] = {}
         self._entries: list[tuple[Order, LogEntry]] = []
@@ -115,8 +121,18 @@ class Journal:
             **identity,
         )
         self.added.append(order)
+        self.created.append(order)
         self.log(order, first)
         return order
+
+    def restate(self, order: Order, terms: Terms, event: Event) -> None:
+        """Change what an order is for. `event` gets the new terms, for the log's replay."""
+        columns = {name: getattr(terms, name) for name in ("side", "quantity", "reduce_only")}
+        columns |= {"price": terms.price, "stop_price": terms.stop_price}
+        order.__dict__.update(columns)
+        if order.pk:
+            Order.objects.filter(pk=order.pk).update(**columns)
+        self.log(order, replace(event, data={**event.data, "terms": as_json(terms)}))
 
     def log(self, order: Order, event: Event) -> machine.Step:
         before, after = order.order_state, order.order_state
@@ -144,9 +160,11 @@ class Journal:
             news=event.kind in _ALWAYS_NEWS or _headline(before) != _headline(after),
         )
         self._entries.append((order, entry))
-        if _is_lost_stop(order, before):
-            self.lost_stops.append(order)
-        for kind in (*step.anomalies, *_unplaced(order, before)):
+        if is_lost_stop(order, before):
+            self.to_review.lost_stops.append(order)
+        if needs_review(order, before):
+            self.to_review.symbols.add(order.symbol)
+        for kind in (*step.anomalies, *anomalies_of(order, before)):
             ours = {"state": before.state, "executed": plain(before.executed_quantity)}
             self.flag(kind, order, event, ours)
         return step
@@ -196,6 +214,15 @@ class Journal:
             anomaly_found.send(None, anomaly=anomaly)
             self.__dict__.pop("pauses", None)  # The receiver may have paused the account.
 
+    def review(self) -> None:
+        """Have exits follow what has changed. That can end an order, which is a change in turn."""
+        for _ in range(MOST_REVIEWS):
+            if not self.to_review.symbols:
+                return
+            changes, self.to_review = self.to_review, Changes()
+            positions_changed.send(None, journal=self, changes=changes)
+            self.flush()
+
     def wake_workers(self) -> None:
         for job in self.jobs:
             wake(job, self.account.pk)
@@ -207,9 +234,9 @@ class Journal:
                 totals[asset] += Decimal(amount)
         positions.move_balances(self.account, totals)
         positions.take_fills(self.account, self._fills)
-        self.changed_symbols.update(order.symbol for order, _ in self._fills)
         for order, fill in self._fills:
-            self.booked[order].append(fill)
+            self.to_review.symbols.add(order.symbol)
+            self.to_review.booked[order].append(fill)
 
 
 def _tell_the_log(account: Account, news: list[tuple[Order, LogEntry]]) -> None:
@@ -217,26 +244,6 @@ def _tell_the_log(account: Account, news: list[tuple[Order, LogEntry]]) -> None:
         ids = {"order_id": order.pk, "client_order_id": order.client_order_id}
         doubt = ", in doubt" if entry.in_doubt else ""
         logger.info("%s%s", entry.state, doubt, extra={"account": account.name, **ids})
-
-
-def _unplaced(order: Order, before: OrderState) -> list[AnomalyKind]:
-    """Someone counts on a stop, a replacement or a Close being there."""
-    if not (order.is_ours and order.is_closed) or before.state == order.state:
-        return []
-    failed = order.state == State.REJECTED or (order.state == State.EXPIRED and order.closed_here)
-    counted_on = (
-        order.replaces_id or order.is_stop or order.closes
-    ) and not order.cancel_requested_at
-    # However a Close that was sent ends, the position's stops have already made way for it.
-    fell_short = order.closes and order.attempts and order.state != State.FILLED
-    return [AnomalyKind.UNPLACED] if (failed and counted_on) or fell_short else []
-
-
-def _is_lost_stop(order: Order, before: OrderState) -> bool:
-    """One that was never placed is `_unplaced`."""
-    ended = order.state in (State.CANCELED, State.EXPIRED) and before.state not in CLOSED_STATES
-    was_placed = order.is_ours and order.is_stop and bool(order.venue_order_id)
-    return ended and was_placed and not order.cancel_requested_at
 
 
 class AccountLocked(OperationalError):
@@ -254,9 +261,7 @@ def open_journal(account_id: int, lock_wait: timedelta | None = None) -> Iterato
             transaction.on_commit(journal.wake_workers, robust=True)
             yield journal
             journal.flush()
-            if journal.changed_symbols or journal.lost_stops:
-                positions_changed.send(None, journal=journal)
-                journal.flush()
+            journal.review()
     except OperationalError as error:
         if journal or not isinstance(error.__cause__, LockNotAvailable):
             raise

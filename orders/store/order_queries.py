@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from decimal import Decimal
 
 from orders.models import Order
 from orders.store import statements
-from orders.store.conditions import IS_OPEN
+from orders.store.conditions import IS_MANAGED, IS_OPEN
 
 
 def by_ids(account_id: int, ids: Collection[int]) -> list[Order]:
@@ -29,17 +30,23 @@ def by_idempotency_keys(account_id: int, keys: Collection[str]) -> list[Order]:
 
 
 def due_orders(account_id: int, now: datetime, *, cancels: int, others: int) -> list[Order]:
-    """The longest due for a submit worker. Cancels are counted apart, so that they never wait
-    behind a full queue."""
-    first_due = """ARRAY(
-        SELECT id FROM orders_order WHERE account_id = %s AND due_at <= %s
-            AND state {} 'CANCEL_REQUESTED' ORDER BY due_at, id LIMIT %s
-    )"""
+    """The longest due for a submit worker. Cancels and exits are counted apart, so that they never
+    wait behind a full queue."""
+    queues = (
+        "state = 'CANCEL_REQUESTED'",
+        "state <> 'CANCEL_REQUESTED'",
+        f"state = 'PENDING_NEW' AND (reduce_only OR bound_to_position) AND {IS_MANAGED}",
+    )
+    first_due = (
+        f"ARRAY(SELECT id FROM orders_order WHERE account_id = %s AND due_at <= %s AND {queue} "
+        "ORDER BY due_at, id LIMIT %s)"
+        for queue in queues
+    )
     return _load(
         account_id,
-        f"id = ANY({first_due.format('=')} || {first_due.format('<>')}) ORDER BY due_at, id",
+        f"id = ANY({' || '.join(first_due)}) ORDER BY due_at, id",
         *(account_id, now, cancels),
-        *(account_id, now, others),
+        *(account_id, now, others) * 2,
     )
 
 
@@ -58,13 +65,38 @@ def cancellable(account_id: int) -> list[Order]:
     ]
 
 
-def exits_and_stops(account_id: int, symbol: str) -> list[Order]:
+def managed(account_id: int, symbol: str) -> list[Order]:
+    """The live exits, stops and orders for a target position."""
+    return _load(account_id, f"symbol = %s AND {IS_MANAGED} ORDER BY id", symbol)
+
+
+def unsettled(account_id: int, strategy: str, symbol: str) -> list[Order]:
+    """Those that may still move the strategy's position."""
+    closed_with_work = "(due_at IS NOT NULL OR next_query_at IS NOT NULL)"
     return _load(
         account_id,
-        f"symbol = %s AND ({IS_OPEN} OR amending) "
-        "AND (reduce_only OR bound_to_position OR stop_price IS NOT NULL) ORDER BY id",
-        symbol,
+        f"""id = ANY(
+            ARRAY(SELECT id FROM orders_order WHERE account_id = %s AND {IS_OPEN})
+            || ARRAY(SELECT id FROM orders_order WHERE account_id = %s AND {closed_with_work})
+        ) AND strategy = %s AND symbol = %s ORDER BY id""",
+        *(account_id, account_id, strategy, symbol),
     )
+
+
+def executed_in_chain(order_id: int) -> Decimal:
+    """By that order and all that it replaced. A stop that is trailed all day has thousands."""
+    return statements.prepared(
+        """WITH RECURSIVE chain AS (
+            SELECT replaces_id, executed_quantity FROM orders_order WHERE id = %s
+            UNION ALL SELECT earlier.replaces_id, earlier.executed_quantity
+            FROM chain JOIN orders_order earlier ON earlier.id = chain.replaces_id
+        ) SELECT sum(executed_quantity) FROM chain""",
+        order_id,
+    )[0][0]
+
+
+def in_oco_group(account_id: int, group: str) -> list[Order]:
+    return _load(account_id, "oco_group = %s AND oco_group <> '' ORDER BY id", group)
 
 
 def row_versions(ids: Collection[int]) -> dict[int, str]:

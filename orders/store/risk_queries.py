@@ -6,7 +6,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from orders.store import statements
-from orders.store.conditions import IS_OPEN, UNBOOKED
+from orders.store.conditions import COUNTS, IS_OPEN, UNBOOKED
+
+_CLOSES_ITS_STRATEGY = "(bound_to_position OR (reduce_only AND origin = 'bot'))"
 
 
 class Pending(NamedTuple):
@@ -15,6 +17,7 @@ class Pending(NamedTuple):
     strategy: str
     symbol: str
     side: str
+    is_exit: bool  # Of its strategy's position.
     orders: int
     quantity: Decimal
 
@@ -51,13 +54,14 @@ def pending(account_id: int) -> list[Pending]:
     """A running amend counts for what its replacement may add."""
     found = statements.prepared(
         f"""
-        SELECT strategy, symbol, side, count(*), sum({UNBOOKED})
-        FROM orders_order WHERE account_id = %s AND {IS_OPEN} GROUP BY 1, 2, 3
+        SELECT strategy, symbol, side, {_CLOSES_ITS_STRATEGY}, count(*), sum({UNBOOKED})
+        FROM orders_order WHERE account_id = %s AND {IS_OPEN} AND NOT awaits_sizing AND {COUNTS}
+        GROUP BY 1, 2, 3, 4
         UNION ALL
-        SELECT strategy, symbol, side, 0, {UNBOOKED} FROM orders_order
+        SELECT strategy, symbol, side, false, 0, {UNBOOKED} FROM orders_order
         WHERE account_id = %s AND next_query_at IS NOT NULL AND NOT {IS_OPEN}
         UNION ALL
-        SELECT strategy, symbol, side, (NOT {IS_OPEN})::int, greatest(
+        SELECT strategy, symbol, side, {_CLOSES_ITS_STRATEGY}, (NOT {IS_OPEN})::int, greatest(
             total - CASE WHEN {IS_OPEN} THEN original.quantity ELSE executed_quantity END, 0
         )
         FROM orders_amend amend JOIN orders_order original ON original.id = order_id
@@ -95,7 +99,7 @@ def unbooked() -> list[Unbooked]:
         FROM (
             SELECT *, {UNBOOKED} AS rest,
                 greatest(executed_quantity - booked_quantity, 0) AS reported
-            FROM orders_order WHERE {IS_OPEN} OR next_query_at IS NOT NULL
+            FROM orders_order WHERE ({IS_OPEN} OR next_query_at IS NOT NULL) AND {COUNTS}
         ) live GROUP BY 1, 2, 3, 4
         """
     )
@@ -115,6 +119,16 @@ def unacknowledged(account_id: int) -> dict[tuple[str, str, str], Unacknowledged
         account_id,
     )
     return {row[:3]: Unacknowledged(*row[3:]) for row in found}
+
+
+def stops_on_the_move(account_id: int) -> int:
+    """Those whose cancel has gone out, and whose replacement is still to come."""
+    return statements.prepared(
+        "SELECT count(*) FROM orders_amend amend JOIN orders_order stop ON stop.id = order_id "
+        "WHERE amend.account_id = %s AND result = 'running' "
+        "AND stop.stop_price IS NOT NULL AND cancel_attempts > 0",
+        account_id,
+    )[0][0]
 
 
 def placed_by_strategy(account_id: int, since: datetime, until: datetime) -> Counter[str]:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from orders.store import statements
-from orders.store.conditions import IS_OPEN
+from orders.store.conditions import COUNTS, IS_OPEN
 
 _NAMED = "account_id = %s AND venue_order_id = ANY(%s) AND venue_order_id <> ''"
 
@@ -25,6 +25,8 @@ class RestingOrder(NamedTuple):
     venue_order_id: str
     id: int
     created_at: datetime
+    oco_group: str
+    is_stop: bool
 
 
 class Activity(NamedTuple):
@@ -62,7 +64,8 @@ def resting_orders(
 ) -> list[RestingOrder]:
     """Open at the venue, with no change since then and no question about them."""
     found = statements.query(
-        f"""SELECT symbol, venue_order_id, id, created_at FROM orders_order
+        f"""SELECT symbol, venue_order_id, id, created_at, oco_group, stop_price IS NOT NULL
+        FROM orders_order
         WHERE account_id = %s AND {IS_OPEN} AND venue_order_id <> '' AND symbol = ANY(%s)
             AND next_query_at IS NULL AND updated_at <= %s
         ORDER BY id""",
@@ -76,7 +79,7 @@ def funds_tied_up(account_id: int) -> list[tuple[str, str, Decimal]]:
     return statements.query(
         f"""SELECT symbol, side, sum((quantity - executed_quantity)
             * CASE WHEN side = 'buy' THEN coalesce(price, stop_price, 0) ELSE 1 END)
-        FROM orders_order WHERE account_id = %s AND {IS_OPEN} AND venue_order_id <> ''
+        FROM orders_order WHERE account_id = %s AND {IS_OPEN} AND venue_order_id <> '' AND {COUNTS}
         GROUP BY 1, 2""",
         account_id,
     )

@@ -24,6 +24,7 @@ from reconciliation.status import Status, statuses
 
 STREAM_PATIENCE = timedelta(seconds=10)
 CANCEL_PATIENCE = timedelta(seconds=10)
+STOP_PATIENCE = timedelta(seconds=10)
 KILL_PATIENCE = timedelta(seconds=5)
 STREAM_GRACE = timedelta(seconds=2)  # REST may simply have been quicker.
 RESUBSCRIBE_GAP = timedelta(seconds=30)
@@ -40,6 +41,7 @@ def look_around() -> None:
     now = everyone[0].now
     signs = store.signs_of_trouble(
         cancels_before=now - CANCEL_PATIENCE,
+        stops_before=now - STOP_PATIENCE,
         doubts_before=now - doubts.PATIENCE,
         fills_before=now - FRESHNESS,
     )
@@ -104,6 +106,9 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         old = orders.being_cancelled().filter(cancel_requested_at__lte=status.now - patience)
         what = "The venue has not confirmed the cancel of"
         trouble.update(_about(status, AlertKind.CANCEL_UNCONFIRMED, what, old))
+    if "stops" in signs:
+        old = orders.unsent_stops().filter(created_at__lte=status.now - STOP_PATIENCE)
+        trouble.update(_about(status, AlertKind.STOP_WAITING, "A stop is still not sent:", old))
     if "fills" in signs:
         old = orders.missing_fills().filter(updated_at__lte=status.now - FRESHNESS)
         trouble.update(_about(status, AlertKind.FILLS_MISSING, "Fills are still missing for", old))

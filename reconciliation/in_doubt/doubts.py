@@ -8,7 +8,7 @@ from orders import audit
 from orders.audit import SYSTEM, Actor
 from orders.connectivity.connections import venue_for
 from orders.entry import cancels
-from orders.entry.intake import SEND_WITHIN
+from orders.entry.decisions import SEND_WITHIN
 from orders.errors import Conflict, Invalid
 from orders.execution.booking import Booking
 from orders.ledger.reclaiming import is_mistaken_for_foreign

@@ -85,11 +85,20 @@ class StatusPoller:
         report = self.venue.look_up(
             order.symbol, venue_order_id=order.venue_order_id, client_order_id=order.client_order_id
         )
-        if report:
+        if report := report or self._through_its_target(order):
             return self._found(order, report, "The venue has it.")
         if order.venue_order_id:
             return self._denied(order, asked_at)
         return self._not_found(order, asked_at)
+
+    def _through_its_target(self, stop: Order) -> ExecutionReport | None:
+        """An OCO's stop may have no id of ours at the venue."""
+        if stop.venue_order_id or not (stop.oco_group and stop.is_stop):
+            return None
+        target = order_queries.in_oco_group(stop.account_id, stop.oco_group)[-1]
+        ids = {"venue_order_id": target.venue_order_id, "client_order_id": target.client_order_id}
+        found = self.venue.look_up(stop.symbol, **ids)
+        return next(iter(found.linked), None) if found else None
 
     def _fetch_fills(self, asked: Order) -> None:
         fills = self.venue.order_fills(asked.symbol, asked.venue_order_id)

@@ -16,7 +16,8 @@ from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.incidents.breaks import enter, raise_break
 from reconciliation.models import Finding, Resolution
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind, Life
+from reconciliation.rules.alert_kinds import ABOUT_A_STRATEGY, GUIDES, AlertKind, Life
+from venues.types import ZERO, plain
 
 SECOND_TRY = timedelta(milliseconds=500)
 # An adopted order that proves to be ours settles the break of its adoption.
@@ -69,11 +70,16 @@ def judge(anomaly: Anomaly, **kwargs: Any) -> None:
         trade_id = theirs.get("trade_id", "") if anomaly.kind == AnomalyKind.BUST else ""
         raise_break(account, kind, f"{kind}:{order.pk}:{trade_id}", summary, **evidence)
     else:
-        raise_alert(account, kind, str(order.pk), summary, order=order, at_stake=at_stake)
+        # A bot that says its target at every bar is one alert.
+        cause = f"{order.strategy}:{order.symbol}" if kind in ABOUT_A_STRATEGY else str(order.pk)
+        raise_alert(account, kind, cause, summary, order=order, at_stake=at_stake)
 
 
 def _summary(kind: AlertKind, order: Order, anomaly: Anomaly) -> str:
     detail = anomaly.detail
     if kind == AlertKind.ILLEGAL_TRANSITION:
         detail = f"It is {order.state}, and the report says {anomaly.theirs.get('status', 'more')}."
-    return f"{GUIDES[kind].title}: {order}, {describe(order.terms)}. {detail}".strip()
+    what = describe(order.terms)
+    if kind == AlertKind.TARGET_MISSED:
+        what = f"{order.strategy} to hold {plain(order.target_position or ZERO)} {order.symbol}"
+    return f"{GUIDES[kind].title}: {order}, {what}. {detail}".strip()

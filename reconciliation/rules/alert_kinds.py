@@ -43,7 +43,9 @@ class AlertKind(StrEnum):
     UNKNOWN_STATUS = "unknown_status"
     UNPLACED = "unplaced"
     STOP_LOST = "stop_lost"
+    STOP_WAITING = "stop_waiting"
     OVERSHOT = "overshot"
+    TARGET_MISSED = "target_missed"
     DUST = "dust"
     SPLIT = "split"
     THROTTLED = "throttled"
@@ -59,6 +61,7 @@ ABOUT_A_STRATEGY = (
     AlertKind.SIGNAL_CONFLICT,
     AlertKind.SECOND_INSTANCE,
     AlertKind.BOT_SILENT,
+    AlertKind.TARGET_MISSED,
 )
 
 
@@ -229,7 +232,7 @@ GUIDES: dict[AlertKind, Guide] = {
         "The order is in doubt and counts in full. Look at it at the venue.",
     ),
     AlertKind.UNPLACED: Guide(
-        "A stop, a replacement or a Close has failed",
+        "An exit or a replacement has failed",
         Severity.CRITICAL,
         Life.EVENT,
         "A position may be unprotected. Place the order again, or close the position.",
@@ -239,6 +242,19 @@ GUIDES: dict[AlertKind, Guide] = {
         Severity.CRITICAL,
         Life.EVENT,
         "It is not placed again by itself. Place a new stop, or close the position.",
+    ),
+    AlertKind.STOP_WAITING: Guide(
+        "A position is waiting for its stop",
+        Severity.CRITICAL,
+        Life.CONDITION,
+        "MadaiOps keeps trying, and the order's page says what it waits for. If the position must "
+        "not stay unprotected, close it.",
+    ),
+    AlertKind.TARGET_MISSED: Guide(
+        "A strategy is not at its target position",
+        Severity.WARNING,
+        Life.EVENT,
+        "The bot may believe that it is. Compare its position with the Positions page.",
     ),
     AlertKind.OVERSHOT: Guide(
         "An exit took a strategy past flat",

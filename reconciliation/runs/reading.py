@@ -19,6 +19,7 @@ from orders.store import venue_side_queries
 from orders.store.journal import open_journal
 from orders.store.venue_side_queries import RestingOrder
 from reconciliation.models import Finding
+from venues.capabilities import Oco
 from venues.interface import Venue, VenueError
 from venues.types import ExecutionReport, Fill, Status, plain
 
@@ -45,7 +46,15 @@ class VenueReader:
             notify(self.account.pk, "confirmed")
         there = {(report.terms.symbol, report.venue_order_id) for report in listed}
         ours = venue_side_queries.resting_orders(self.account.pk, symbols, asked_at)
-        missing = [each for each in ours if (each.symbol, each.venue_order_id) not in there]
+        hides_stops = self.account.capabilities.oco is Oco.CUTS_STOP
+        # A broker may list an OCO by its target alone. Its stop lasts as long as that does.
+        paired = {each.oco_group for each in ours if (each.symbol, each.venue_order_id) in there}
+        missing = [
+            each
+            for each in ours
+            if (each.symbol, each.venue_order_id) not in there
+            and not (each.is_stop and each.oco_group and each.oco_group in paired and hides_stops)
+        ]
         for symbol in symbols:
             gone = [each for each in missing if each.symbol == symbol]
             if gone:

@@ -90,7 +90,7 @@ def plant_bugs():
                 stack.enter_context(patch)
             for seed in range(SEEDS_TO_CATCH_A_BUG):
                 try:
-                    fresh_story(seed, "binance-spot").tell()
+                    fresh_story(seed, getattr(bug, "venue", "binance-spot")).tell()
                 except AssertionError as error:
                     print(f"{bug.__name__}: caught by seed {seed}: {error}", flush=True)
                     caught += 1

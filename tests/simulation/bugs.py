@@ -3,9 +3,12 @@
 from dataclasses import replace
 from unittest import mock
 
-from orders.entry import amends, cancels, protection
+from orders.entry import cancels, replacing, targets
 from orders.execution import sending
 from orders.execution.booking import Booking
+from orders.ledger import allocations
+from orders.protection import alarms, cutting, following
+from orders.protection.following import Follower
 from orders.rules import machine
 from orders.rules.events import Kind, Source
 from reconciliation.in_doubt import absence
@@ -14,6 +17,16 @@ from reconciliation.rules import resend
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind
 from reconciliation.status import Status
 from venues.types import Result
+
+
+def on(venue):
+    """Where the bug can show, if not on Binance Spot."""
+
+    def mark(bug):
+        bug.venue = venue
+        return bug
+
+    return mark
 
 
 def _mistake(result, taken_for):
@@ -65,20 +78,22 @@ def late_report_moves_the_state():
 
 
 def amend_ignores_a_racing_fill():
-    count = amends._executed_by_replaced
+    count = replacing.executed_by_replaced
 
     def as_when_asked(journal, original):
         asked = original.log.filter(kind=Kind.AMEND_ASKED).last() if original.amending else original
         return count(journal, original) - (original.executed_quantity - asked.executed_quantity)
 
-    return [mock.patch.object(amends, "_executed_by_replaced", as_when_asked)]
+    return [mock.patch.object(replacing, "executed_by_replaced", as_when_asked)]
 
 
 def amend_keeps_the_old_price():
-    rest = amends._rest
+    rest = replacing.rest_of
     return [
         mock.patch.object(
-            amends, "_rest", lambda original, size, price: rest(original, size, amends.Change())
+            replacing,
+            "rest_of",
+            lambda original, size, price: rest(original, size, replacing.Change()),
         )
     ]
 
@@ -107,7 +122,38 @@ def foreign_order_does_not_pause():
 
 
 def exit_outlives_its_position():
-    return [mock.patch.object(protection, "_cut_to_fit")]
+    return [mock.patch.object(cutting, "cut_to_fit")]
+
+
+def stop_does_not_grow_with_its_entry():
+    change = Follower._change
+
+    def only_shrinks(follower, order, wanted, grows):
+        if wanted.quantity <= order.unbooked_quantity:
+            change(follower, order, wanted, grows)
+
+    return [mock.patch.object(Follower, "_change", only_shrinks)]
+
+
+def stop_lost_in_silence():
+    return [mock.patch.object(alarms, "report_lost_stop"), mock.patch.object(following, "flag")]
+
+
+def target_forgets_a_racing_fill():
+    def as_first_worked_out(journal, order):
+        targets._act(journal, order, targets.Sizing(order.terms, "Nothing to send."))
+
+    return [mock.patch.object(targets, "carry_on", as_first_worked_out)]
+
+
+def allocation_leaves_the_giver_its_share():
+    changes = allocations._changes
+    return [mock.patch.object(allocations, "_changes", lambda *given: changes(*given)[-1:])]
+
+
+@on("binance-usdm")
+def liquidation_is_not_shared_out():
+    return [mock.patch.object(allocations, "share_out")]
 
 
 BUGS = [
@@ -122,4 +168,9 @@ BUGS = [
     rejected_instead_of_retried,
     foreign_order_does_not_pause,
     exit_outlives_its_position,
+    stop_does_not_grow_with_its_entry,
+    stop_lost_in_silence,
+    target_forgets_a_racing_fill,
+    allocation_leaves_the_giver_its_share,
+    liquidation_is_not_shared_out,
 ]

@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 
 from orders.ledger import verify
-from orders.models import Amend, Fill, LogEntry, Order, Position
+from orders.models import Amend, Fill, LogEntry, Order
 from orders.store import statements
+from tests.simulation.position_promises import PositionPromises
+from venues.capabilities import Oco
 from venues.interface import Throttled
-from venues.types import Side, Status
+from venues.types import Status
 
 RANKS = {"PENDING_NEW": 0, "WORKING": 1, "PARTIALLY_FILLED": 2, "CANCEL_REQUESTED": 3, "FILLED": 5}
 CLOSED_RANK = 4
@@ -22,6 +24,7 @@ class Promises:
         self.by_hand = set()  # The venue's ids of orders that were planted as breaks.
         self.cancelled = set()  # The orders that a bot has cancelled.
         self.orders = {}  # Our rows as last seen.
+        self.positions = PositionPromises(world, self.orders, self.theirs)
         self._last_entry, self._progress = 0, {}
         self._serials, self._placed, self._written_off = {}, Counter(), set()
 
@@ -42,7 +45,7 @@ class Promises:
             self._given_up_only_with_cause(order)
             self._amend_places_what_was_asked(order)
         if entries:
-            self._exits_fit_their_positions()
+            self.positions.after_a_step(changed)
 
     def theirs(self, order):
         serial = self._serials.get((order.symbol, order.venue_order_id))
@@ -77,13 +80,20 @@ class Promises:
         return self._name(order.client_order_id, order.terms)
 
     def _their_name(self, theirs):
-        return self._name(self.world.simulator.dialect.placed_as(theirs), theirs.terms)
+        client_id = self.world.simulator.dialect.placed_as(theirs)
+        if theirs.terms.stop_price and theirs.notes.get("oco") == Oco.CUTS_STOP:
+            # It bears no id of ours, but its target does.
+            target_id = self.world.simulator.exchange.partner(theirs).client_id
+            client_id = next(
+                o.oco_group for o in self.orders.values() if o.client_order_id == target_id
+            )
+        return self._name(client_id, theirs.terms)
 
     def _one_order_per_decision(self):
         for each in list(self.archive.orders.values())[len(self._serials) :]:
             venue_id = self.world.simulator.dialect.order_id(each)
             self._serials[each.terms.symbol, venue_id] = each.serial
-            if venue_id in self.by_hand:
+            if venue_id in self.by_hand or each.origin != "api":
                 continue
             name = self._their_name(each)
             self._placed[name] += 1
@@ -132,7 +142,7 @@ class Promises:
             assert theirs.status != Status.OPEN, f"{order} is {order.state}, but it is open"
 
     def _given_up_only_with_cause(self, order):
-        if order.closed_here and order.state == "REJECTED" and not order.is_exit:
+        if order.closed_here and order.state == "REJECTED" and not order.is_tied_to_a_position:
             assert order.pk in self.world.refused, f"The venue never refused {order}"
         if order.closed_here and order.state == "EXPIRED":
             assert order.updated_at >= order.send_by, f"{order} expired before its send_by"
@@ -150,26 +160,6 @@ class Promises:
             f"not to {asked.total} at {asked.price}"
         )
 
-    def _exits_fit_their_positions(self):
-        """Those that we are not recalling, and that may be at the venue."""
-        resting = [o for o in self.orders.values() if o.is_exit and o.attempts and not o.is_ending]
-        if not resting:
-            return
-        held = {(p.strategy, p.symbol): p.quantity for p in Position.objects.all()}
-        taken, on_its_way = Counter(), Counter()
-        for order in self.orders.values():  # A reported fill on the other side makes room.
-            key = (order.strategy, order.symbol, Side(order.side).opposite)
-            on_its_way[key] += order.executed_quantity - order.booked_quantity
-        for order in resting:
-            # Where the venue knows reduce-only, a stop and a target may each have all of it.
-            group = order.pk if self.capabilities.enforces_reduce_only else None
-            taken[order.strategy, order.symbol, order.side, group] += order.unbooked_quantity
-        for (strategy, symbol, side, _), size in taken.items():
-            position = held.get((strategy, symbol), 0)
-            assert size <= -Side(side).sign * position + on_its_way[strategy, symbol, side], (
-                f"{strategy} holds {position} {symbol}, with exits to {side} {size}"
-            )
-
     def when_called_live(self, since_ms):
         """All that happened before the subscription is known."""
         for order in self.orders.values():
@@ -184,7 +174,11 @@ class Promises:
         ledger = self.world.venue.ledger()
         ours = {o.venue_order_id + o.symbol: o for o in self.orders.values() if o.venue_order_id}
         for order in self.orders.values():
-            if order.in_doubt or order.state in ("PENDING_NEW", "CANCEL_REQUESTED"):
+            if (
+                order.in_doubt
+                or order.amending
+                or order.state in ("PENDING_NEW", "CANCEL_REQUESTED")
+            ):
                 return f"{order} is still {order.state}, in doubt: {order.in_doubt}"
         for theirs in ledger["orders"]:
             order = ours.get(theirs["venue_order_id"] + theirs["symbol"])
@@ -231,6 +225,7 @@ class Promises:
             if order.replaces_id in self.cancelled:
                 self.cancelled.add(order.pk)
             assert order.is_closed or order.pk not in self.cancelled, f"{order} outlived its cancel"
+        self.positions.at_rest()
         assert self.world.status.feed == "live", f"The feed stays {self.world.status.feed}"
 
     def paused_and_alerted(self, found):

@@ -18,14 +18,15 @@ from reconciliation.in_doubt import doubts
 from reconciliation.incidents import alerts, breaks, resuming
 from tests.simulation.chaos import Chaos
 from tests.simulation.promises import Promises
-from tests.support.world import APPROVER, OPERATOR
+from tests.support.world import APPROVER, OPERATOR, Live
 from venues.capabilities import DuplicateRule
 from venues.registry import CAPABILITIES
-from venues.types import OrderType, Side
+from venues.types import OrderType, Side, Status
 
 ORDERS = 250
 LONGEST_SETTLING = 700  # Seconds: two windows of the slowest request budget.
 STRATEGIES = ("trend", "grid", "twap")
+BY_TARGET = "signal"  # A strategy that only ever sets a target position.
 FAULTS = {
     "spoil_a_request": 12,
     "spoil_the_stream": 8,
@@ -85,7 +86,12 @@ class Story:
             self.cancel: 22,
             self.amend: 10,
             self.place_an_exit: 14,
-            self.allocate: 1,
+            self.allocate: 1.5,
+            self.set_a_target: 14,
+            self.protect: 2,
+            self.move_a_bracket: 3,
+            self.end_a_stop_at_the_venue: 1.5,
+            self.liquidate: 0.25 * self.capabilities.enforces_reduce_only,
             self.repeat: 6,
             self.move_the_price: 6,
             self.fill_in_a_stream_gap: 1,
@@ -149,17 +155,80 @@ class Story:
             OrderType.STOP in self.capabilities.order_types and not price and chance.random() < 0.1
         ):
             options["stop_price"] = self._price(symbol, 1 if side == "buy" else -1)
+        if self.capabilities.has_stops and "stop_price" not in options and chance.random() < 0.2:
+            options |= self._levels(symbol, Side(side).sign, away if price else 0)
         with suppress(Refusal):
             order = self.world.place(side, quantity, price, **options)
+            self.counts["brackets"] += bool(order.bracket_id)
             self.decisions.append((order.pk, (side, quantity, price), options))
 
+    def _levels(self, symbol, sign, entry_percent=0):
+        def level(way):
+            away = way * sign * Decimal(self.random.randint(2, 15)) / 10
+            return self._price(symbol, entry_percent + away)
+
+        which = self.random.choice(["both", "both", "both", "stop_loss", "take_profit"])
+        levels = {"stop_loss": level(-1), "take_profit": level(1)}
+        return levels if which == "both" else {which: levels[which]}
+
     def _some_position(self):
-        held = (
-            self.world.account.positions.exclude(quantity=0)
-            .exclude(strategy="")
-            .order_by("strategy", "symbol")
+        held = self.world.account.positions.exclude(quantity=0).filter(strategy__in=STRATEGIES)
+        return self.random.choice(list(held.order_by("strategy", "symbol")) or [None])
+
+    def set_a_target(self):
+        chance, symbol = self.random, self.random.choice(self.world.symbols)
+        units = chance.randint(-8 if self.capabilities.keeps_positions else 0, 8)
+        position = units * self._size(symbol, self._price(symbol, 0))
+        strategy = chance.choice([BY_TARGET, BY_TARGET, *STRATEGIES[:1]])
+        price = self._price(symbol, Decimal(chance.randint(-9, 9)) / 10)
+        options = {"price": price} if chance.random() < 0.5 else {}
+        if strategy != BY_TARGET and self.capabilities.has_stops and units:
+            options = self._levels(symbol, 1 if units > 0 else -1)
+        earlier = self.promises.positions.targets.get((strategy, symbol))
+        with suppress(Refusal):
+            order = self.world.aim(position, symbol=symbol, strategy=strategy, **options)
+            self.counts["targets"] += 1
+            if strategy == BY_TARGET:
+                self.promises.positions.targets[strategy, symbol] = order.pk
+            if earlier in self.promises.orders:
+                self._race(self.promises.orders[earlier], chance=0.8)
+
+    def protect(self):
+        if (position := self._some_position()) and self.capabilities.has_stops:
+            levels = self._levels(position.symbol, 1 if position.quantity > 0 else -1)
+            with suppress(Refusal):
+                self.world.protect(symbol=position.symbol, strategy=position.strategy, **levels)
+                self.counts["brackets"] += 1
+
+    def move_a_bracket(self):
+        if order := self._live_order(lambda each: each.is_bracket_exit):
+            with suppress(Refusal):
+                self.world.amend(order, **self._levels(order.symbol, -Side(order.side).sign))
+                self.counts["moves"] += 1
+
+    def end_a_stop_at_the_venue(self):
+        """While all is quiet, so that its position is beyond doubt."""
+        world = self.world
+        stop = self._live_order(lambda each: each.is_exit and each.is_stop and each.is_resting)
+        if not stop or self.promises.mismatch() or world.status.feed != "live":
+            return
+        stop, theirs = self.promises.orders[stop.pk], self.promises.theirs(stop)
+        if stop.is_resting:
+            world.simulator.exchange.close(theirs, Status.EXPIRED)
+            world.run_until(lambda: Live(stop.pk).is_ending)
+            world.run(2)
+            self.promises.after_a_step()
+            left = -Side(stop.side).sign * world.position(stop.strategy, stop.symbol)
+            if Live(stop.pk).ended_unasked and left >= stop.quantity:
+                self.promises.positions.stops_ended_by_the_venue.append(stop.pk)
+                self.counts["stops lost"] += 1
+
+    def liquidate(self):
+        self.world.simulator.exchange.clearing.liquidate(
+            self.world.simulator.exchange.accounts[self.world.key], self._cash()
         )
-        return self.random.choice(list(held) or [None])
+        self.promises.positions.targets.clear()
+        self.counts["liquidations"] += 1
 
     def place_an_exit(self):
         if not (position := self._some_position()):
@@ -194,8 +263,8 @@ class Story:
                 self.world.place(side, 2 * quantity, price, **options)
                 raise AssertionError(f"Other terms for order {order_id} were no conflict")
 
-    def _live_order(self):
-        live = [each for each in self.promises.orders.values() if not each.is_closed]
+    def _live_order(self, is_wanted=bool):
+        live = [e for e in self.promises.orders.values() if not e.is_closed and is_wanted(e)]
         return self.random.choice(sorted(live, key=lambda each: each.pk)) if live else None
 
     def cancel(self):
@@ -216,8 +285,8 @@ class Story:
             self.counts["amends"] += 1
             self._race(order)
 
-    def _race(self, order):
-        if self.random.random() < 0.3 and (theirs := self.promises.theirs(order)):
+    def _race(self, order, chance=0.3):
+        if self.random.random() < chance and (theirs := self.promises.theirs(order)):
             self._fill(theirs)
 
     # The market, and people at the venue.
@@ -326,6 +395,7 @@ class Story:
     def _check_breaks(self):
         """Every planted break was found, and nothing else paused the account."""
         by_cause = {"foreign_order": [], "balance_mismatch": [], "order_in_doubt": []}
+        by_cause |= {"liquidation": []} if self.counts["liquidations"] else {}
         for found in self.world.breaks:
             assert found.cause in by_cause, f"A false alarm: {found.summary}"
             self.promises.paused_and_alerted(found)

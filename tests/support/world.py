@@ -22,10 +22,12 @@ from django.utils import timezone
 from orders.audit import Actor
 from orders.connectivity import accounts, connections
 from orders.entry import amends, cancels, intake
+from orders.entry.decisions import Decision, HeldPosition, Target
 from orders.execution import sending
 from orders.ledger import verify
 from orders.models import Account, Order
 from orders.risk import limit_settings
+from orders.rules.brackets import Levels
 from orders.store import statements
 from orders.store.wakeups import Job
 from reconciliation import store
@@ -120,9 +122,26 @@ class World:
         kind = more.pop("type", OrderType.LIMIT if price else OrderType.MARKET)
         price = price and Decimal(price)
         terms = Terms(symbol or self.symbols[0], Side(side), kind, Decimal(quantity), price, **more)
+        return self.decide(terms, actor=actor, **options)
+
+    def aim(self, position, price=None, *, symbol=None, **options):
+        kind = OrderType.LIMIT if price else OrderType.MARKET
+        target = Target(
+            symbol or self.symbols[0], Decimal(position), kind, price and Decimal(price)
+        )
+        return self.decide(target, **options)
+
+    def protect(self, quantity=None, *, symbol=None, **options):
+        held = HeldPosition(symbol or self.symbols[0], quantity and Decimal(quantity))
+        return self.decide(held, **options)
+
+    def decide(self, terms, *, actor=BOT, stop_loss=None, take_profit=None, **options):
         if "signal_time" not in options:
             options.setdefault("idempotency_key", f"key-{next(self._serial)}")
-        decision = intake.Decision(options.pop("strategy", "trend"), terms, actor, **options)
+        levels = Levels(*(each and Decimal(each) for each in (stop_loss, take_profit)))
+        decision = Decision(
+            options.pop("strategy", "trend"), terms, actor, levels=levels, **options
+        )
         return Live(intake.place(self.account_id, decision).order.pk)
 
     def working(self, *arguments, **options):
@@ -186,7 +205,24 @@ class World:
         held = self.account.positions.filter(strategy=strategy, symbol=symbol or self.symbols[0])
         return sum(each.quantity for each in held)
 
+    def resting(self):
+        """The venue's open orders, each as its side, what is left of it and its level."""
+        return sorted(
+            (each.terms.side, each.remaining, each.terms.stop_price or each.terms.price)
+            for each in self.simulator.exchange.archives[self.key].open_orders()
+        )
+
     # Time.
+
+    def settle(self):
+        """Until nothing is left to do, and our books are the venue's."""
+
+        def is_settled():
+            unsettled = Order.objects.exclude(due_at=None, next_query_at=None)
+            is_open = len(self.resting()) == self.account.orders.open().count()
+            return is_open and not unsettled.exists() and self.balances() == self.venue_balances()
+
+        self.run_until(is_settled)
 
     def run(self, seconds=0):
         self._stirred_at, end = time.time(), time.time() + seconds

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -91,6 +92,12 @@ class Alpaca(RestVenue):
             statuses={404},
             words="order not found",
             category=ErrorCategory.NO_SUCH_ORDER,
+        ),
+        ErrorMapping(
+            Result.REJECTED,
+            statuses={422},
+            words="than current price",
+            category=ErrorCategory.WOULD_TRIGGER,
         ),
         ErrorMapping(Result.REJECTED, range(40010000, 42300000), {400, 403, 422}),
         ErrorMapping(Result.REJECTED, statuses={422}),
@@ -184,6 +191,15 @@ class Alpaca(RestVenue):
         about = {"symbol": terms.symbol, "client_order_id": order.client_order_id}
         return Command(PLACE, params, lambda row: _order_with(about, row))
 
+    def _placing_oco(self, target: OrderRef, stop: OrderRef) -> Command:
+        """The target is the parent order. Its stop takes no id of ours."""
+        assert stop.terms.stop_price
+        command = self._placing(target)
+        params = {**command.params, "order_class": "oco"}
+        params["take_profit"] = {"limit_price": params.pop("limit_price")}
+        params["stop_loss"] = {"stop_price": plain(stop.terms.stop_price)}
+        return replace(command, params=params)
+
     def _cancelling(self, order: OrderRef) -> Command:
         return Command(CANCEL, {"id": quote(order.venue_order_id, safe="")}, lambda reply: None)
 
@@ -192,7 +208,7 @@ class Alpaca(RestVenue):
     ) -> ExecutionReport | None:
         if venue_order_id:
             endpoint, about = BY_ID, {"id": venue_order_id}
-            params = {"id": quote(venue_order_id, safe="")}
+            params = {"id": quote(venue_order_id, safe=""), "nested": "true"}
         else:
             endpoint, about = BY_CLIENT_ID, {"client_order_id": client_order_id}
             params = about
@@ -202,6 +218,8 @@ class Alpaca(RestVenue):
             if error.category is ErrorCategory.NO_SUCH_ORDER:
                 return None
             raise
+        if report.oco_group and not (report.linked or venue_order_id):  # Only by id can we ask.
+            return self.look_up(symbol, venue_order_id=report.venue_order_id, client_order_id="")
         return report if report.terms.symbol == symbol else None
 
     def open_orders(self, symbols: Sequence[str]) -> list[ExecutionReport]:

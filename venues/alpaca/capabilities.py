@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from venues.capabilities import DuplicateRule, RateLimit, VenueCapabilities
+from venues.capabilities import DuplicateRule, Oco, RateLimit, VenueCapabilities
 from venues.types import OrderType, TimeInForce
 
 CASH = "USD"
@@ -39,4 +39,7 @@ ALPACA = VenueCapabilities(
     rate_limits=rate_limits(200),
     rounding={CASH: Decimal("0.5")},  # Cash is kept in cents, and a fill's value is not.
     fractions_need=_DAY,
+    oco=Oco.CUTS_STOP,
+    crosses_zero=False,
+    refuses_wash_trades=True,
 )

@@ -74,6 +74,8 @@ def order(row: Any) -> ExecutionReport:
         time=from_iso(row["updated_at"]) if row.get("updated_at") else None,
         created_at=from_iso(row.get("created_at") or row["submitted_at"]),
         reason=reason,
+        oco_group=_oco_group(row, terms),
+        linked=tuple(order(each) for each in rows(row.get("legs") or [])),
         raw=evidence(row),
     )
 
@@ -131,6 +133,14 @@ def positions(reply: Any) -> dict[str, tuple[Decimal, PositionDetail]]:
         detail = PositionDetail(_price(row, "avg_entry_price"), _price(row, "current_price"))
         found[name(row["symbol"])] = (-abs(size) if row.get("side") == "short" else size, detail)
     return found
+
+
+def _oco_group(row: Any, terms: Terms) -> str:
+    """The orders of a group share no id. But they are made together, for one quantity."""
+    if row.get("order_class") not in ("oco", "bracket"):
+        return ""
+    created_at = from_iso(row.get("created_at") or row["submitted_at"])
+    return f"{terms.quantity} at {created_at:%Y-%m-%dT%H:%M:%S}"
 
 
 def _terms(row: Any) -> Terms:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from venues.capabilities import DuplicateRule, RateLimit, VenueCapabilities
+from venues.capabilities import DuplicateRule, Oco, RateLimit, VenueCapabilities
 from venues.types import OrderType, TimeInForce
 
 _TIMES_IN_FORCE = (TimeInForce.GTC, TimeInForce.IOC, TimeInForce.FOK)
@@ -32,6 +32,7 @@ SPOT = VenueCapabilities(
     ),
     # Balances have eight decimals, and a price times a quantity can have more.
     other_rounding=Decimal("0.000002"),
+    oco=Oco.ENDS_STOP,
 )
 
 USDM = replace(
@@ -41,6 +42,7 @@ USDM = replace(
     keeps_positions=True,
     locks_funds=False,  # Neither a stop nor an order that reduces ties up margin.
     enforces_reduce_only=True,
+    oco=None,
     rate_limits=(
         RateLimit("weight", 2_400, 60),
         RateLimit("orders", 300, 10, per_account=True),

@@ -134,6 +134,7 @@ def rules_in(row: Any) -> InstrumentSpec:
         ),
         max_value=rule("NOTIONAL", "maxNotional"),
         perpetual="PERPETUAL" in row.get("contractType", ""),
+        max_stops=int(rule("MAX_NUM_ALGO_ORDERS", "maxNumAlgoOrders")),
     )
 
 

@@ -40,6 +40,7 @@ from venues.types import (
     OrderRef,
     OrderType,
     Result,
+    Side,
     Status,
     TimeInForce,
     plain,
@@ -50,6 +51,7 @@ EXCHANGE_INFO = Endpoint(PUBLIC, "GET", "exchangeInfo", weight(20), signed=False
 PRICE = Endpoint(PUBLIC, "GET", "ticker/price", weight(2), signed=False)
 PRICES = Endpoint(PUBLIC, "GET", "ticker/price", weight(4), signed=False)
 PLACE = Endpoint(PRIVATE, "POST", "order", {**weight(1), "orders": 1})
+PLACE_OCO = replace(PLACE, path="orderList/oco")
 CANCEL = Endpoint(PRIVATE, "DELETE", "order", weight(1))
 LOOK_UP = Endpoint(PRIVATE, "GET", "order", weight(4), Tier.URGENT)
 OPEN_ORDERS = Endpoint(PRIVATE, "GET", "openOrders", weight(6))
@@ -75,7 +77,10 @@ class BinanceSpot(Binance):
     stream_origins = ("wss://ws-api.binance.com", "wss://ws-api.testnet.binance.vision")
     errors = (
         ErrorMapping(Result.DUPLICATE, {-1010, -1013, -2010}, words="duplicate order"),
-        ErrorMapping(Result.REJECTED, {-2010}),
+        ErrorMapping(
+            Result.REJECTED, {-2010}, words="would trigger", category=ErrorCategory.WOULD_TRIGGER
+        ),
+        ErrorMapping(Result.REJECTED, {-2010, -1158, -1165, -1166, -1196, -1197}),
         *COMMON_ERRORS,
     )
     order_costs = PLACE.costs
@@ -156,6 +161,25 @@ class BinanceSpot(Binance):
         if terms.stop_price is not None:
             params["stopPrice"] = plain(terms.stop_price)
         return Command(PLACE, params, partial(parse.placed, rules, order))
+
+    def _placing_oco(self, target: OrderRef, stop: OrderRef) -> Command:
+        terms = target.terms
+        rules = self._followed(terms.symbol)
+        assert terms.price and stop.terms.stop_price
+        gain, loss = ("above", "below") if terms.side is Side.SELL else ("below", "above")
+        params = {
+            "symbol": rules.venue_symbol,
+            "side": terms.side.upper(),
+            "quantity": plain(terms.quantity),
+            f"{gain}Type": "LIMIT_MAKER",
+            f"{gain}Price": plain(terms.price),
+            f"{gain}ClientOrderId": target.client_order_id,
+            f"{loss}Type": "STOP_LOSS",
+            f"{loss}StopPrice": plain(stop.terms.stop_price),
+            f"{loss}ClientOrderId": stop.client_order_id,
+            "newOrderRespType": "RESULT",
+        }
+        return Command(PLACE_OCO, params, partial(parse.placed_oco, rules, target))
 
     def _cancelling(self, order: OrderRef) -> Command:
         rules = self._followed(order.terms.symbol)

@@ -1,6 +1,7 @@
 """Binance Spot's orders, trades and events, as our types. Pure functions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -50,6 +51,7 @@ _EVENT_FIELDS = {
     "O": "time",
     "eR": "expiryReason",
     "r": "rejectReason",
+    "g": "orderListId",
 }
 
 
@@ -71,6 +73,7 @@ def order(
         created_at=from_ms(row["time"]) if row.get("time") else None,
         reason=reason,
         fills=fills,
+        oco_group="" if (group := name(row.get("orderListId", -1))) == "-1" else group,
         raw=evidence(raw or row),
     )
 
@@ -107,11 +110,23 @@ def placed(rules: InstrumentSpec, ours: OrderRef, row: Any) -> ExecutionReport:
     )
 
 
+def placed_oco(rules: InstrumentSpec, target: OrderRef, row: Any) -> ExecutionReport:
+    legs = [order(rules, each) for each in rows(row["orderReports"])]
+    legs = [replace(each, created_at=each.time) for each in legs]
+    return _one_of(legs, lambda each: each.client_order_id == target.client_order_id)
+
+
 def cancelled(rules: InstrumentSpec, venue_order_id: str, row: Any) -> ExecutionReport:
     """The reply to a cancel. For a leg of an order list, it reports on every leg."""
-    for each in rows(row.get("orderReports", [row])):
-        if whole_id(each["orderId"]) == venue_order_id:
-            return order(rules, each)
+    legs = [order(rules, each) for each in rows(row.get("orderReports", [row]))]
+    return _one_of(legs, lambda each: each.venue_order_id == venue_order_id)
+
+
+def _one_of(
+    legs: list[ExecutionReport], is_it: Callable[[ExecutionReport], bool]
+) -> ExecutionReport:
+    for leg in filter(is_it, legs):
+        return replace(leg, linked=tuple(other for other in legs if other is not leg))
     raise ValueError("it is about another order")
 
 

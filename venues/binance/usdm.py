@@ -96,6 +96,7 @@ class BinanceUsdm(Binance):
     stream_origins = ("wss://fstream.binance.com", "wss://fstream.binancefuture.com")
     errors = (
         ErrorMapping(Result.DUPLICATE, {-4116}),
+        ErrorMapping(Result.REJECTED, {-2021}, category=ErrorCategory.WOULD_TRIGGER),
         ErrorMapping(Result.REJECTED, _REFUSALS),
         ErrorMapping(Result.NOT_EXECUTED, {-5028}, category=ErrorCategory.CLOCK_IS_OFF),
         ErrorMapping(Result.NOT_EXECUTED, {-1008}, ANY_STATUS),

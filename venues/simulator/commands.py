@@ -176,6 +176,21 @@ class Trading(CommandGroup):
         dialect = self._simulator.dialect
         return self._row(dialect.place_by_hand(self._account(key), terms, client_id))
 
+    def trade_oco(
+        self, key: str, symbol: str, side: str, quantity: Amount, price: Amount, stop_price: Amount
+    ) -> list[dict[str, Any]]:
+        """The owner places a stop and a target by hand, of which one cancels the other."""
+        if not (oco := self._simulator.dialect.capabilities.oco):
+            raise ValueError("This venue has no OCO orders")
+        symbol, size = self._market(symbol).rules.symbol, positive(quantity)
+        stop = Terms(symbol, Side(side.lower()), OrderType.STOP, size, None, positive(stop_price))
+        target = Terms(
+            symbol, stop.side, OrderType.LIMIT, size, positive(price), None, TimeInForce.GTC
+        )
+        legs = [(terms, f"web_{self._token()[:24]}") for terms in (stop, target)]
+        placed = self._exchange.place_oco(self._account(key), oco, legs[0], legs[1], "hand")
+        return [self._row(order) for order in placed]
+
     def cancel(self, key: str, order_id: str) -> dict[str, Any]:
         """The owner cancels an order by hand."""
         return self._row(self._simulator.dialect.cancel_by_hand(self._open_order(key, order_id)))

@@ -11,6 +11,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from venues.capabilities import Oco
 from venues.simulator.archive import Archive
 from venues.simulator.clearing import Clearing
 from venues.simulator.clock import Clock
@@ -28,6 +29,7 @@ from venues.simulator.records import (
 from venues.types import ZERO, ActivityKind, Side, Status, Terms, TimeInForce
 
 PRICE_LEVELS = 20  # The last has no limit, so that a market order always fills.
+type Leg = tuple[Terms, str]  # With its client id.
 Record = Market | Account | Order | Trade | Entry
 
 
@@ -81,6 +83,27 @@ class Exchange:
         notes: Mapping[str, Any] | None = None,
     ) -> Order:
         """Check an order, and trade what can be traded at once. Raises Denied."""
+        self._check(account, terms)
+        return self.release(self.accept(account, terms, client_id, origin, notes))
+
+    def place_oco(
+        self, account: Account, oco: Oco, stop: Leg, target: Leg, origin: str = "api"
+    ) -> tuple[Order, Order]:
+        """A stop and a limit order for one quantity, of which one ends the other."""
+        for terms, _ in (stop, target):
+            self._check(account, terms)
+        first, second = self._serial + 1, self._serial + 2
+        legs = (
+            self.accept(account, *stop, origin, {"oco": oco, "partner": second}),
+            self.accept(account, *target, origin, {"oco": oco, "partner": first}),
+        )
+        return self.release(legs[0]), self.release(legs[1])
+
+    def partner(self, order: Order) -> Order | None:
+        """The other order of an OCO, as it is now."""
+        return self.archives[order.key].orders.get(order.notes.get("partner", 0))
+
+    def _check(self, account: Account, terms: Terms) -> None:
         market = self.markets[terms.symbol]
         if not market.rules.trading:
             raise Denied(Denial.MARKET_CLOSED)
@@ -93,7 +116,6 @@ class Exchange:
         else:
             value = sum((size * at for size, at in _offers(market, terms, terms.quantity)), ZERO)
         self.clearing.admit(account, terms, value)
-        return self.release(self.accept(account, terms, client_id, origin, notes))
 
     def release(self, order: Order) -> Order:
         """Let an accepted order trade."""
@@ -134,6 +156,7 @@ class Exchange:
         account, symbol = self.accounts[order.key], order.terms.symbol
         if order.awaits_trigger:
             order = self._trigger(order)
+        self._tell_partner(order, left=order.remaining - quantity)
         trade = Trade(
             serial=self._serial + 1,
             number=number or self._numbers[Trade, symbol] + 1,
@@ -160,7 +183,16 @@ class Exchange:
         )
 
     def close(self, order: Order, status: Status, **notes: Any) -> Order:
-        return self.update(Event.CLOSED, order, status=status, notes=order.notes | notes)
+        """With the other order of its OCO."""
+        closed = self._close(order, status, notes)
+        if partner := self.partner(order):
+            self._close(partner, status, notes)
+        return closed
+
+    def _close(self, order: Order, status: Status, notes: Mapping[str, Any]) -> Order:
+        if not (order := self.archives[order.key].orders[order.serial]).is_open:
+            return order
+        return self.update(Event.CLOSED, order, status=status, notes={**order.notes, **notes})
 
     def update(self, event: Event, order: Order, trade: Trade | None = None, **new: Any) -> Order:
         changed = replace(order, updated_ms=self.clock.now_ms(), **new)
@@ -216,7 +248,19 @@ class Exchange:
         else:
             self.close(order, Status.EXPIRED)
 
+    def _tell_partner(self, order: Order, left: Decimal = ZERO) -> None:
+        """An order of an OCO is about to trade. As at a venue, the other's event comes first."""
+        if not ((partner := self.partner(order)) and partner.is_open):
+            return
+        if order.notes["oco"] == Oco.ENDS_STOP:
+            self._close(partner, Status.EXPIRED, {})
+        elif left:
+            self.update(Event.NOTED, partner, terms=replace(partner.terms, quantity=left))
+        else:
+            self._close(partner, Status.CANCELED, {})
+
     def _trigger(self, order: Order) -> Order:
+        self._tell_partner(order)
         return self.update(Event.TRIGGERED, order, triggered_ms=self.clock.now_ms())
 
     def _take(self, order: Order) -> Order:
@@ -249,7 +293,9 @@ class Exchange:
     ) -> Order:
         account = self.accounts[order.key]
         asset, amount = self.clearing.lock(order)
-        locked = amount if order.is_open else ZERO
+        partner = self.partner(order)
+        stop_holds_it = partner and partner.is_open and partner.terms.stop_price
+        locked = amount if order.is_open and not stop_holds_it else ZERO
         _add(account.wallet.locked, {asset: locked - order.locked})
         order.locked = locked
         self.keep(order)

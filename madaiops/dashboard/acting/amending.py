@@ -15,7 +15,8 @@ from madaiops.dashboard.acting.forms import AmendForm
 from madaiops.dashboard.blotter.lines import cells
 from madaiops.dashboard.live import region
 from madaiops.dashboard.story import latest_replacement
-from orders.entry import amends, intake
+from orders.entry import amends
+from orders.entry.decisions import SEND_WITHIN
 from orders.errors import Refusal
 from orders.models import Amend, Order
 from orders.risk import gate
@@ -119,7 +120,7 @@ def _review(journal: Journal, plan: amends.Plan) -> dict[str, Any]:
         "dust": dust,
         "reviewed": _fingerprint(plan),
         "waits": gate.staleness(journal, original.symbol),
-        "send_within": intake.SEND_WITHIN.seconds,
+        "send_within": SEND_WITHIN.seconds,
     }
 
 

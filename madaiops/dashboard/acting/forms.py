@@ -5,29 +5,39 @@ from typing import Any
 from django import forms
 
 from madaiops.dashboard.fields import Row, Text
-from madaiops.parsing.reading import amount
+from madaiops.parsing.order_terms import TermsInput
+from madaiops.parsing.reading import amount, position
+from orders.audit import Actor
 from orders.entry.closing import BY_HAND
+from orders.entry.decisions import Decision
 from orders.errors import Refusal
 from orders.models import Account, Allocation, Order
+from orders.rules.brackets import Levels
 from orders.rules.names import LONGEST_NAME, clean_name, folded
 from orders.store import strategies
-from venues.types import OrderType, Side, Terms, TimeInForce
+from venues.types import OrderType, Side, TimeInForce
 
 EVERYTHING = "all"
 # As our own pages print them. A bare "49,000" could also mean 49, and is refused.
-_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+|,\d{3})", re.ASCII)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+|,\d{3})", re.ASCII)
 
 
 class AmountField(forms.CharField):
     widget = forms.TextInput({"inputmode": "decimal", "autocomplete": "off"})
+    read = staticmethod(amount)
 
     def clean(self, value: Any) -> Decimal | None:
         if not (text := super().clean(value)):
             return None
         try:
-            return amount(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+            return self.read(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+
+
+class PositionField(AmountField):
+    widget = forms.TextInput({"autocomplete": "off"})  # A phone's decimal keypad has no minus.
+    read = staticmethod(position)
 
 
 class RefusableForm(forms.Form):
@@ -45,7 +55,7 @@ class AccountField(forms.ModelChoiceField):
         return f"{account.name} ({mode})"
 
 
-class TicketForm(RefusableForm):
+class DecisionForm(RefusableForm):
     account = AccountField(
         Account.objects.filter(enabled=True), to_field_name="name", empty_label="Choose…"
     )
@@ -53,20 +63,6 @@ class TicketForm(RefusableForm):
         max_length=LONGEST_NAME, initial=BY_HAND, widget=forms.TextInput({"list": "strategies"})
     )
     symbol = forms.CharField(widget=forms.TextInput({"list": "symbols", "autocomplete": "off"}))
-    side = forms.ChoiceField(choices=[("", "Choose…"), *((s, s.capitalize()) for s in Side)])
-    type = forms.ChoiceField(
-        choices=[(each, each.replace("_", " ").capitalize()) for each in OrderType],
-        initial=OrderType.LIMIT,
-    )
-    quantity = AmountField()
-    price = AmountField(required=False, help_text="For a limit or stop limit")
-    stop_price = AmountField(required=False, help_text="For a stop or stop limit")
-    time_in_force = forms.ChoiceField(
-        required=False, choices=[("", "Default"), *((each, each) for each in TimeInForce)]
-    )
-    post_only = forms.BooleanField(required=False)
-    reduce_only = forms.BooleanField(required=False, help_text="Passes a pause")
-    closes = forms.ChoiceField(required=False, choices=Order.Closes, widget=forms.HiddenInput)
 
     def clean_strategy(self) -> str:
         typed, account = self.cleaned_data["strategy"], self.cleaned_data.get("account")
@@ -75,19 +71,69 @@ class TicketForm(RefusableForm):
         self.is_new_strategy = not known and typed != BY_HAND
         return known.name if known else typed
 
-    def terms(self) -> Terms:
+    def decision(self, actor: Actor, key: str) -> Decision:
         given = self.cleaned_data
-        return Terms(
-            given["symbol"],
-            Side(given["side"]),
-            OrderType(given["type"]),
-            given["quantity"],
-            given["price"],
-            given["stop_price"],
-            TimeInForce(given["time_in_force"]) if given["time_in_force"] else None,
-            given["post_only"],
-            given["reduce_only"],
+        said = TermsInput.model_validate(
+            {name: given[name] for name in TermsInput.model_fields if given.get(name, "") != ""}
         )
+        closes = given.get("closes", "")
+        return Decision(
+            given["strategy"],
+            said.terms,
+            actor,
+            idempotency_key=key,
+            closes=closes,
+            levels=said.levels,
+        )
+
+
+class TicketForm(DecisionForm):
+    title = "New order"
+
+    side = forms.ChoiceField(
+        required=False, choices=[("", "Choose…"), *((s, s.capitalize()) for s in Side)]
+    )
+    type = forms.ChoiceField(
+        choices=[(each, each.replace("_", " ").capitalize()) for each in OrderType],
+        initial=OrderType.LIMIT,
+    )
+    quantity = AmountField(required=False)
+    price = AmountField(required=False, help_text="For a limit or stop limit")
+    stop_price = AmountField(required=False, help_text="For a stop or stop limit")
+    time_in_force = forms.ChoiceField(
+        required=False, choices=[("", "Default"), *((each, each) for each in TimeInForce)]
+    )
+    stop_loss = AmountField(required=False, help_text="A stop for what it fills")
+    take_profit = AmountField(required=False, help_text="A target for what it fills")
+    target_position = PositionField(required=False, help_text="In place of side and quantity")
+    post_only = forms.BooleanField(required=False)
+    reduce_only = forms.BooleanField(required=False, help_text="Passes a pause")
+    closes = forms.ChoiceField(required=False, choices=Order.Closes, widget=forms.HiddenInput)
+
+    def clean(self) -> None:
+        if not self.data.get("target_position", "").strip():
+            for name in ("side", "quantity"):
+                if name in self.cleaned_data and not self.cleaned_data[name]:
+                    self.add_error(name, self.fields[name].error_messages["required"])
+
+
+class LevelsForm(RefusableForm):
+    stop_loss = AmountField(required=False)
+    take_profit = AmountField(required=False)
+
+    def clean(self) -> None:
+        if not (self.errors or self.levels):
+            self.add_error("stop_loss", "Give a stop loss, a take profit, or both.")
+
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.cleaned_data["stop_loss"], self.cleaned_data["take_profit"])
+
+
+class ProtectionForm(LevelsForm, DecisionForm):
+    title = "Protect a position"
+
+    quantity = AmountField(required=False, help_text="Leave it empty for all that has no stop")
 
 
 class AmendForm(RefusableForm):
@@ -125,6 +171,11 @@ class AllocationForm(forms.Form):
     quantity = AmountField()
     price = AmountField(required=False)
     note = Text()
+
+
+class OrderAllocationForm(forms.Form):
+    order = Row(Order.objects.all())
+    owner = forms.CharField(required=False)
 
 
 class ReversalForm(forms.Form):

@@ -11,44 +11,45 @@ from django.urls import reverse
 
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.acting.close_warnings import consequences, left_out
-from madaiops.dashboard.acting.forms import TicketForm
+from madaiops.dashboard.acting.forms import DecisionForm, TicketForm
 from madaiops.dashboard.live import region
-from orders.audit import Actor
 from orders.entry import intake
+from orders.entry.decisions import SEND_WITHIN, Decision, HeldPosition, Target
 from orders.errors import Refusal
 from orders.models import Instrument, Order
 from orders.risk import gate
 from orders.risk.exposure import Exposure
-from orders.risk.limits import Limiter
-from orders.rules.terms import with_defaults
 from orders.store import strategies
-from orders.store.journal import Journal, open_journal
-from venues.types import Terms
+from orders.store.journal import open_journal
+from venues.types import ZERO, Terms
 
 
-def new_address(query: str = "") -> str:
-    return reverse("ticket", args=[uuid4()]) + (f"?{query}" if query else "")
-
-
-@requires(Role.OPERATOR)
-def new(request: HttpRequest) -> HttpResponse:
-    return redirect(new_address())
+def new_address(query: str = "", page: str = "ticket") -> str:
+    return reverse(page, args=[uuid4()]) + (f"?{query}" if query else "")
 
 
 @requires(Role.OPERATOR)
-def ticket(request: HttpRequest, key: UUID) -> HttpResponse:
+def new(request: HttpRequest, page: str = "ticket") -> HttpResponse:
+    return redirect(new_address(request.GET.urlencode(), page))
+
+
+@requires(Role.OPERATOR)
+def ticket(request: HttpRequest, key: UUID, kind: type[DecisionForm] = TicketForm) -> HttpResponse:
     """Empty, or filled in from the address; with `review`, checked; on POST, sent."""
     idempotency_key, sending = f"ticket-{key}", request.method == "POST"
     if sent := Order.objects.filter(idempotency_key=idempotency_key).first():
         return _already_sent(request, sent)
     if not (sending or "review" in request.GET):
-        return _blank(request, TicketForm(initial=request.GET.dict()))
-    form = TicketForm(request.POST if sending else request.GET)
+        return _blank(request, kind(initial=request.GET.dict()))
+    form = kind(request.POST if sending else request.GET)
     if form.is_valid():
+        account_id = form.cleaned_data["account"].pk
         try:
+            decision = form.decision(actor_of(request), idempotency_key)
             if sending:
-                return redirect("order", _send(form, idempotency_key, actor_of(request)).pk)
-            return render(request, "trading/review.html", {"form": form, **_review(form)})
+                return redirect("order", intake.place(account_id, decision).order.pk)
+            review = _review(account_id, decision)
+            return render(request, "trading/review.html", {"form": form, **review})
         except Refusal as refusal:
             form.refuse(refusal)
     return _blank(request, form)
@@ -61,7 +62,7 @@ def _already_sent(request: HttpRequest, order: Order) -> HttpResponse:
     return redirect("order", order.pk)
 
 
-def _blank(request: HttpRequest, form: TicketForm) -> HttpResponse:
+def _blank(request: HttpRequest, form: DecisionForm) -> HttpResponse:
     context = {
         "form": form,
         "symbols": Instrument.objects.values_list("symbol", flat=True).distinct(),
@@ -70,39 +71,51 @@ def _blank(request: HttpRequest, form: TicketForm) -> HttpResponse:
     return render(request, "trading/ticket.html", context, status=422 if form.errors else 200)
 
 
-def _settled_terms(journal: Journal, form: TicketForm) -> Terms:
-    terms = form.terms()
-    return with_defaults(terms, journal.symbol_meant_by(terms.symbol), journal.account.capabilities)
-
-
-def _review(form: TicketForm) -> dict[str, Any]:
-    """Run every check that sending will run, and record nothing."""
-    strategy = strategies.find(form.cleaned_data["account"].pk, form.cleaned_data["strategy"])
-    closes = form.cleaned_data["closes"]
+def _review(account_id: int, decision: Decision) -> dict[str, Any]:
+    strategy, closes = strategies.find(account_id, decision.strategy), decision.closes
     holder = None if closes == Order.Closes.ACCOUNT else strategy
-    with open_journal(form.cleaned_data["account"].pk) as journal:
-        terms, exposure = _settled_terms(journal, form), Exposure(journal)
-        admission = intake.admit(Limiter(exposure), strategy, terms, by_person=True, closes=closes)
-        change = terms.side.sign * terms.quantity
+    with open_journal(account_id) as journal:
+        checked, exposure = intake.preview(journal, decision), Exposure(journal)
+        terms, first = checked.terms, checked.sizing and checked.sizing.first
+        change = terms.side.sign * (terms.quantity + (first.quantity if first else ZERO))
         position = exposure.position(strategy, terms.symbol)
         holding = exposure.holding(terms.symbol)
         instrument = journal.instruments[terms.symbol]
         price = terms.price or terms.stop_price or instrument.price
+        is_held = isinstance(decision.terms, HeldPosition)
         return {
             "account": journal.account,
             "strategy": strategy,
             "terms": terms,
             "type": terms.type.replace("_", " "),
             "instrument": instrument,
-            "checks": admission.checks,
+            "checks": checked.admission.checks,
             "value": price and price * terms.quantity,
             "position": holder and (position, position + change),
             "warnings": closes
             and [*consequences(journal, holder, terms), *left_out(journal, holder, terms)],
             "holding": (holding, holding + change),
             "waits": gate.staleness(journal, terms.symbol),
-            "send_within": intake.SEND_WITHIN.seconds,
+            "send_within": SEND_WITHIN.seconds,
+            "sizing": checked.sizing,
+            "is_held": is_held,
+            "levels": _results(decision, terms, instrument.price if is_held else price),
         }
+
+
+def _results(decision: Decision, terms: Terms, price: Decimal | None) -> list[dict[str, Any]]:
+    """Each level of its bracket, with the result if the position goes there from `price`."""
+    size = terms.side.sign * terms.quantity
+    if isinstance(decision.terms, Target):
+        size = decision.terms.position
+    elif isinstance(decision.terms, HeldPosition):
+        size = -size
+    levels = {"Stop loss": decision.levels.stop_loss, "Take profit": decision.levels.take_profit}
+    return [
+        {"name": name, "price": level, "result": price and size * (level - price)}
+        for name, level in levels.items()
+        if level and size
+    ]
 
 
 @region("trading/distance.html")
@@ -118,11 +131,3 @@ def distance(instrument_id: int, price: str, column: str = "") -> dict[str, Any]
 @region("trading/market_price.html")
 def market_price(instrument_id: int) -> dict[str, Any]:
     return {"instrument": Instrument.objects.get(pk=instrument_id)}
-
-
-def _send(form: TicketForm, key: str, actor: Actor) -> Order:
-    given = form.cleaned_data
-    decision = intake.Decision(
-        given["strategy"], form.terms(), actor, idempotency_key=key, closes=given["closes"]
-    )
-    return intake.place(given["account"].pk, decision).order

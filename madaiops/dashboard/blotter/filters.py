@@ -8,7 +8,7 @@ from django import forms
 
 from madaiops.dashboard.blotter.lines import STATE_LABELS
 from madaiops.dashboard.fields import Before, StrictForm
-from orders.entry.intake import LONGEST_KEY
+from orders.entry.decisions import LONGEST_KEY
 from orders.errors import Invalid
 from orders.models import Account, Instrument
 from orders.rules.names import LONGEST_NAME

@@ -81,6 +81,8 @@ def cells(order: Order) -> dict[str, Any]:
         "can_cancel": order.amending or not order.is_ending,
         "note": order.doubt_reason or order.held_reason or order.reason,
         "link": _link(order),
+        "family": _place_in_family(order),
+        "root": str(order.parent_id or order.pk),
         "strategy": order.strategy,
         "origin": origin,
         "symbol": order.symbol,
@@ -100,6 +102,17 @@ def cells(order: Order) -> dict[str, Any]:
         "age": formats.age(order.created_at),
         "confirmed": formats.age(order.confirmed_at) if order.confirmed_at else "",
     }
+
+
+def _place_in_family(order: Order) -> str:
+    """The same number on each of a family's rows is what ties them together."""
+    root = order.parent_id or order.pk
+    if order.is_bracket_exit:
+        return f"{'stop' if order.role == Order.Role.STOP_LOSS else 'target'} of bracket {root}"
+    if order.target_position is not None:
+        goal = f"to hold {formats.amount(order.target_position)}"
+        return f"{goal}, bracket {root}" if order.bracket_id else goal
+    return f"entry of bracket {root}" if order.bracket_id else ""
 
 
 def _link(order: Order) -> str:

@@ -6,7 +6,7 @@ from madaiops.access import tokens
 from madaiops.api import callers, feed, trading
 from madaiops.api.inputs import NewOrder
 from orders.audit import SYSTEM
-from orders.entry import intake
+from orders.entry.decisions import Decision
 from orders.models import Account, LogEntry
 from orders.store import statements as sql
 from tests.support.bots import RESTING
@@ -52,9 +52,7 @@ def test_the_feed_reads_a_page_however_long_this_or_another_accounts_log_is(worl
 def test_a_batch_of_any_size_takes_the_same_few_statements(world, caller, size):
     world.place("buy", "0.01", "48000", strategy="s")  # The very first order makes its row.
     terms = NewOrder(strategy="s", **RESTING).terms
-    decisions = [
-        intake.Decision("s", terms, caller.actor, idempotency_key=f"k{n}") for n in range(size)
-    ]
+    decisions = [Decision("s", terms, caller.actor, idempotency_key=f"k{n}") for n in range(size)]
     requests, results = [trading._Request(caller, each, "") for each in decisions], []
     count = statements(lambda: results.extend(trading._place_all(caller.account_id, requests)))
     assert [status for status, _ in results] == [201] * size

@@ -47,13 +47,14 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from orders.connectivity import accounts
 from orders.entry import intake
+from orders.entry.decisions import Decision
 from orders.audit import Actor
 from venues.types import OrderType, Side, Terms
 terms = Terms("BTC/USDT", Side.BUY, OrderType.MARKET, Decimal(1))
 for n in range(100):
-    decision = intake.Decision("s", terms, Actor("x"), idempotency_key=str(n), send_by=datetime.now(UTC))
+    decision = Decision("s", terms, Actor("x"), idempotency_key=str(n), send_by=datetime.now(UTC))
     intake.place(accounts.find("{bot.account}").pk, decision)
-"""  # noqa: E501
+"""
     seen, cursor = [], "0"
     with ThreadPoolExecutor(9) as pool:
         writes = [pool.submit(bot.shell.python, elsewhere)]

@@ -70,9 +70,22 @@ def terms_in(params: Params) -> Terms:
     return terms
 
 
+def legs_in(params: Params) -> tuple[Terms, Terms]:
+    """An OCO's stop and its target."""
+    if params["type"] != "limit" or params["time_in_force"] not in ("day", "gtc"):
+        raise refusal(42210000, "oco orders must be limit orders, day or gtc")
+    if positive(params["qty"]) % 1:
+        raise refusal(42210000, "fractional orders must be simple orders")
+    kind = "stop_limit" if "limit_price" in params["stop_loss"] else "stop"
+    stop = terms_in({**params, "limit_price": None, **params["stop_loss"], "type": kind})
+    return stop, terms_in({**params, **params["take_profit"]})
+
+
 def could_meet(terms: Terms, open_orders: Iterable[Order]) -> bool:
-    """Whether the account might trade with itself. Only limits that do not cross rule it out."""
-    for other in (order.terms for order in open_orders if order.terms.side is not terms.side):
+    """Whether the account might trade with itself. Only limits that do not cross rule it out.
+    An OCO is exempt."""
+    simple = (order.terms for order in open_orders if "oco" not in order.notes)
+    for other in (each for each in simple if each.side is not terms.side):
         buy, sell = (terms, other) if terms.side is Side.BUY else (other, terms)
         if not (buy.price and sell.price and buy.price < sell.price):
             return True
@@ -80,14 +93,15 @@ def could_meet(terms: Terms, open_orders: Iterable[Order]) -> bool:
 
 
 class Shares(Clearing):
-    """Buys need the cash. A sell may open a short of whole shares, but not turn a long into one."""
+    """Buys need the cash. A sell may open a short of whole shares, but no order may cross zero."""
 
     def admit(self, account: Account, terms: Terms, value: Decimal) -> None:
         wallet, key = account.wallet, position_key(terms.symbol)
-        if terms.side is Side.SELL and wallet.totals.get(key, ZERO) > 0:
+        held, is_sell = wallet.totals.get(key, ZERO), terms.side is Side.SELL
+        if is_sell and held > 0:
             if terms.quantity > wallet.free(key):
                 raise Denied(Denial.NOT_REDUCING)
-        elif terms.side is Side.SELL and terms.quantity % 1:
+        elif terms.quantity % 1 if is_sell else 0 < -held < terms.quantity:
             raise Denied(Denial.NOT_REDUCING)
         elif value > wallet.free(CASH):
             raise Denied(Denial.FUNDS)

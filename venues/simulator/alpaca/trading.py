@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import orjson
 
 from venues.alpaca.capabilities import ALPACA, CASH
+from venues.capabilities import Oco
 from venues.payload import from_iso, from_ms, to_ms
 from venues.simulator.alpaca import pending, shares, wire
 from venues.simulator.alpaca.back_office import BackOffice
@@ -28,7 +29,6 @@ from venues.types import ZERO, ActivityKind, Side, Status, Terms, plain, positio
 _DENIALS = {
     Denial.FUNDS: (40310000, "insufficient buying power"),
     Denial.NOT_REDUCING: (40310000, "insufficient qty available for order"),
-    Denial.WOULD_TRIGGER: (42210000, "stop price must be beyond the current price"),
     Denial.MARKET_CLOSED: (42210000, "asset is not tradable"),
 }
 _FILLS_OR_ALL = r"GET /v2/account/activities(?:/(?P<activity_types>\w+))?"
@@ -148,29 +148,45 @@ class Alpaca(RoutedDialect):
     # Orders.
 
     def _place(self, call: Call, params: Params) -> Any:
-        terms, account = shares.terms_in(params), self.exchange.accounts[call.key]
-        market, archive = self._market(terms.symbol, 42210000), self.exchange.archives[call.key]
-        client_id = params.get("client_order_id") or self.simulator.random.randbytes(16).hex()
+        account, archive = self.exchange.accounts[call.key], self.exchange.archives[call.key]
+        client_id = params.get("client_order_id") or self._random_id()
         if len(client_id) > 128:
             raise refusal(40010001, "client_order_id must be no more than 128 characters")
         if archive.by_client_id.get(client_id):
             raise refusal(40010001, "client_order_id must be unique")
         if not account.settings["can_trade"]:
             raise refusal(40310000, "account is not authorized to trade")
+        place = self._place_oco if params.get("order_class") == "oco" else self._place_simple
+        try:
+            order = place(call, params, client_id)
+        except Denied as denied:
+            raise _denial(denied.denial, Side(params["side"])) from None
+        # The reply only says that the order was taken, however soon it trades.
+        notes = {"waiting": "pending_new", **order.notes}
+        taken = replace(order, status=Status.OPEN, executed=ZERO, notes=notes)
+        return self._with_legs(replace(taken, updated_ms=order.created_ms))
+
+    def _place_simple(self, call: Call, params: Params, client_id: str) -> Order:
+        terms, account = shares.terms_in(params), self.exchange.accounts[call.key]
+        market, archive = self._market(terms.symbol, 42210000), self.exchange.archives[call.key]
         if shares.could_meet(terms, archive.open[terms.symbol].values()):
             raise refusal(40310000, "potential wash trade detected. use complex orders")
         if terms.time_in_force in shares.AT_ONCE and not market.matching:
             raise refusal(42210000, "ioc and fok orders are only accepted during market hours")
         if account.settings.get("limits_buy_stops"):
             terms = shares.with_added_limit(terms)
-        try:
-            order = self.exchange.place(account, terms, client_id, notes=self._notes(call, terms))
-        except Denied as denied:
-            raise refusal(*_DENIALS[denied.denial]) from None
-        # The reply only says that the order was taken, however soon it trades.
-        notes = {"waiting": "pending_new", **order.notes}
-        taken = replace(order, status=Status.OPEN, executed=ZERO, notes=notes)
-        return wire.order(replace(taken, updated_ms=order.created_ms))
+        return self.exchange.place(account, terms, client_id, notes=self._notes(call, terms))
+
+    def _place_oco(self, call: Call, params: Params, client_id: str) -> Order:
+        (stop, target), account = shares.legs_in(params), self.exchange.accounts[call.key]
+        symbol = self._market(target.symbol, 42210000).rules.symbol
+        if account.wallet.totals.get(position_key(symbol), ZERO) * target.side.sign >= 0:
+            raise refusal(42210000, "oco orders must be exit orders")
+        legs = (stop, self._random_id()), (target, client_id)
+        return self.exchange.place_oco(account, Oco.CUTS_STOP, *legs)[1]
+
+    def _random_id(self) -> str:
+        return self.simulator.random.randbytes(16).hex()
 
     def _notes(self, call: Call, terms: Terms) -> dict[str, Any]:
         held = self.exchange.accounts[call.key].wallet.totals.get(position_key(terms.symbol), ZERO)
@@ -188,7 +204,12 @@ class Alpaca(RoutedDialect):
         return order
 
     def _look_up(self, call: Call, params: Params) -> Any:
-        return wire.order(self._find(call, params))
+        order = self._find(call, params)
+        return self._with_legs(order) if params.get("nested") == "true" else wire.order(order)
+
+    def _with_legs(self, order: Order) -> dict[str, Any]:
+        stop = None if order.terms.stop_price else self.exchange.partner(order)
+        return {**wire.order(order), "legs": stop and [wire.order(stop)]}
 
     def _cancel(self, call: Call, params: Params) -> Any:
         order = self.race(call, self._find(call, params))
@@ -211,7 +232,8 @@ class Alpaca(RoutedDialect):
         low, high = _between(params)
         found: Any = view.orders("", "time", low, high, newest_first)
         if status == "open":
-            found = [o for o in view.open_orders() if low <= o.created_ms <= high]
+            listed = (each for each in view.open_orders() if not wire.is_held(each))
+            found = [each for each in listed if low <= each.created_ms <= high]
             found = reversed(found) if newest_first else found
         symbols = params["symbols"].split(",") if params.get("symbols") else self.exchange.markets
         found = (
@@ -331,6 +353,13 @@ class Alpaca(RoutedDialect):
 
     def events(self, change: Change) -> list[Any]:
         return wire.update(change)
+
+
+def _denial(denial: Denial, side: Side) -> Refusal:
+    if denial is Denial.WOULD_TRIGGER:
+        way = "less" if side is Side.SELL else "greater"
+        return refusal(42210000, f"stop price must be {way} than current price")
+    return refusal(*_DENIALS[denial])
 
 
 def _authorization(line: Line, action: str) -> None:

@@ -37,9 +37,14 @@ def activity_id(time_ms: int, serial: int, kind: str = _EXECUTION) -> str:
     return f"{local:%Y%m%d%H%M%S}{time_ms % 1000:03d}::{_uuid(kind, serial)}"
 
 
+def is_held(order: Order) -> bool:
+    """An OCO's stop, which the broker keeps back until it triggers."""
+    return "oco" in order.notes and order.awaits_trigger
+
+
 def status(order: Order) -> str:
     if order.is_open:
-        usual = "partially_filled" if order.executed else "new"
+        usual = "partially_filled" if order.executed else "held" if is_held(order) else "new"
         return order.notes.get("pending") or order.notes.get("waiting") or usual
     if order.notes.get("replaced_by") and order.status is Status.CANCELED:
         return "replaced"
@@ -70,7 +75,7 @@ def order(order: Order) -> dict[str, Any]:
         "filled_avg_price": plain(round(order.value / order.executed, 6))
         if order.executed
         else None,
-        "order_class": "",
+        "order_class": "oco" if "oco" in order.notes else "",
         "order_type": terms.type,
         "type": terms.type,
         "side": terms.side,

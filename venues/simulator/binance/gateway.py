@@ -115,14 +115,14 @@ class Gateway(Dialect):
         limits.add("weight", "", weight)
         limits.add("requests", "", 1)
 
-    def count_order(self, key: str) -> None:
-        if limit := self.limits.exceeded("orders", key, 1):
+    def count_order(self, key: str, orders: int = 1) -> None:
+        if limit := self.limits.exceeded("orders", key, orders):
             count, unit = _interval(limit)
             message = f"current limit is {limit.amount} orders per {count} {unit}."
             raise ApiError(
                 -1015, f"Too many new orders; {message}", 429, self.limits.seconds_left(limit)
             )
-        self.limits.add("orders", key, 1)
+        self.limits.add("orders", key, orders)
 
     def account_of(self, key: str) -> Account:
         if not key:

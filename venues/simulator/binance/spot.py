@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from venues.binance.capabilities import SPOT
+from venues.capabilities import Oco
 from venues.simulator.binance import spot_rules
 from venues.simulator.binance import spot_wire as wire
 from venues.simulator.binance.engine import DAY_MS, Engine, page_size
@@ -15,9 +16,10 @@ from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.clearing import Cash
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
+from venues.simulator.exchange import Leg
 from venues.simulator.faults import Kind
 from venues.simulator.limits import LIFTED_AMOUNT
-from venues.simulator.records import Change, Denial, Order
+from venues.simulator.records import Change, Denial, Denied, Market, Order
 from venues.simulator.streams import Line
 from venues.types import InstrumentSpec, Status
 
@@ -25,6 +27,10 @@ _NEW_ORDER = (
     "symbol side type timeInForce quantity quoteOrderQty price stopPrice newClientOrderId "
     "newOrderRespType"
 )
+_NEW_OCO = "symbol side quantity listClientOrderId newOrderRespType " + " ".join(
+    place + field for place in ("above", "below") for field in spot_rules.LEG_FIELDS
+)
+_WRONG_PRICES = (-2010, "The relationship of the prices for the orders is not correct.")
 _OTHER_MARKETS = ("GET /fapi/v1/exchangeInfo", "GET /dapi/v1/exchangeInfo")
 _OTHER_LISTS = (
     "GET /sapi/v1/capital/config/getall",
@@ -75,6 +81,7 @@ class Spot(Engine):
                 "none",
             ),
             "POST /api/v3/order": Route(self._place, "place", 1, _NEW_ORDER),
+            "POST /api/v3/orderList/oco": Route(self._place_oco, "place", 1, _NEW_OCO),
             "DELETE /api/v3/order": Route(self._cancel, "cancel", 1, f"{one} newClientOrderId"),
             "DELETE /api/v3/openOrders": Route(self._cancel_all, "cancel", 1, "symbol"),
             "GET /api/v3/order": Route(self.look_up, "look_up", 4, one),
@@ -101,34 +108,61 @@ class Spot(Engine):
 
     # Markets.
 
-    def _max_open_orders(self) -> int:
-        return LIFTED_AMOUNT if self.limits.lifted else spot_rules.MAX_OPEN_ORDERS
+    def _most_open(self) -> tuple[int, int]:
+        """Orders, and stops among them."""
+        if self.limits.lifted:
+            return LIFTED_AMOUNT, LIFTED_AMOUNT
+        return spot_rules.MAX_OPEN_ORDERS, spot_rules.MAX_OPEN_STOPS
 
     def _info(self, call: Call, params: Params) -> Any:
-        most = self._max_open_orders()
-        symbols = [spot_rules.symbol_row(market.rules, most) for market in self.chosen(params)]
+        most = self._most_open()
+        symbols = [spot_rules.symbol_row(market.rules, *most) for market in self.chosen(params)]
         return {**self.exchange_header(), "symbols": symbols}
 
     # Trading.
 
     def _place(self, call: Call, params: Params) -> Any:
-        market, view = self.market(params.need("symbol")), self.view(call)
-        terms = spot_rules.terms_in(params, market)
-        client_id = self.new_client_id(params)
+        market = self.market(params.need("symbol"))
+        terms, client_id = self._new_order(call, market, params)
         detail = params.matching("newOrderRespType", "ACK|RESULT|FULL") or (
             "FULL" if params["type"] in ("MARKET", "LIMIT") else "ACK"
         )
-        if len(self.exchange.archives[call.key].open[terms.symbol]) >= self._max_open_orders():
-            raise ApiError(-1013, "Filter failure: MAX_NUM_ORDERS")
-        if any(o.is_open and o.terms.symbol == terms.symbol for o in view.placed_as(client_id)):
-            raise ApiError(-2010, "Duplicate order sent.")
         order = self.place(call, terms, client_id)
-        return wire.placed(market.rules, order, view.trades_of(order), detail)
+        return wire.placed(market.rules, order, self.view(call).trades_of(order), detail)
+
+    def _place_oco(self, call: Call, params: Params) -> Any:
+        market, account = self.market(params.need("symbol")), self.exchange.accounts[call.key]
+        stop, target = (self._new_order(call, market, each) for each in spot_rules.legs_in(params))
+        self.count_order(call.key, 2)
+        try:
+            legs = self.exchange.place_oco(account, Oco.ENDS_STOP, stop, target)
+        except Denied as error:
+            self.limits.add("orders", call.key, -2)
+            is_price = error.denial in (Denial.WOULD_TAKE, Denial.WOULD_TRIGGER)
+            raise ApiError(*_WRONG_PRICES if is_price else self.denials[error.denial]) from None
+        reports = [wire.placed(market.rules, each, (), "RESULT") for each in legs]
+        return wire.order_list(market.rules, reports)
+
+    def _new_order(self, call: Call, market: Market, params: Params) -> Leg:
+        terms, client_id = spot_rules.terms_in(params, market), self.new_client_id(params)
+        resting = self.exchange.archives[call.key].open[terms.symbol].values()
+        most_orders, most_stops = self._most_open()
+        if len(resting) >= most_orders:
+            raise ApiError(-1013, "Filter failure: MAX_NUM_ORDERS")
+        if terms.stop_price and sum(each.awaits_trigger for each in resting) >= most_stops:
+            raise ApiError(-1013, "Filter failure: MAX_NUM_ALGO_ORDERS")
+        namesakes = self.view(call).placed_as(client_id)
+        if any(each.is_open and each.terms.symbol == terms.symbol for each in namesakes):
+            raise ApiError(-2010, "Duplicate order sent.")
+        return terms, client_id
 
     def _cancel(self, call: Call, params: Params) -> Any:
         market = self.market(params.need("symbol"))
         cancel_id = self.new_client_id(params)
         order = self.cancel(call, self.find(call, params, market), cancel_id=cancel_id)
+        if partner := self.exchange.partner(order):
+            legs = sorted((order, partner), key=lambda each: each.serial)
+            return wire.order_list(market.rules, [wire.cancelled(market.rules, e) for e in legs])
         pending = {"status": "PENDING_CANCEL"} if order.is_open else {}
         return wire.cancelled(market.rules, order) | pending
 

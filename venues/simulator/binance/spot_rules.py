@@ -8,7 +8,7 @@ from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.records import Market
 from venues.types import InstrumentSpec, OrderType, Side, Terms, TimeInForce
 
-MAX_OPEN_ORDERS = 200
+MAX_OPEN_ORDERS, MAX_OPEN_STOPS = 200, 5
 PRICE_BAND = (Decimal("0.2"), Decimal(5))
 # Each type, with the parameters that it needs. It takes none of the others.
 TYPES = {
@@ -17,6 +17,14 @@ TYPES = {
     "MARKET": (OrderType.MARKET, ()),
     "STOP_LOSS": (OrderType.STOP, ("stopPrice",)),
     "STOP_LOSS_LIMIT": (OrderType.STOP_LIMIT, ("timeInForce", "price", "stopPrice")),
+}
+# What follows "above" or "below" in an OCO's parameters, and its name in a single order.
+LEG_FIELDS = {
+    "Type": "type",
+    "Price": "price",
+    "StopPrice": "stopPrice",
+    "TimeInForce": "timeInForce",
+    "ClientOrderId": "newClientOrderId",
 }
 
 
@@ -47,7 +55,7 @@ MARKETS = (
 )
 
 
-def symbol_row(rules: InstrumentSpec, max_open_orders: int) -> dict[str, Any]:
+def symbol_row(rules: InstrumentSpec, max_open_orders: int, max_open_stops: int) -> dict[str, Any]:
     down, up = map(str, PRICE_BAND)
     return {
         "symbol": rules.venue_symbol,
@@ -61,7 +69,7 @@ def symbol_row(rules: InstrumentSpec, max_open_orders: int) -> dict[str, Any]:
         "quoteCommissionPrecision": 8,
         "orderTypes": list(TYPES),
         "icebergAllowed": False,
-        "ocoAllowed": False,
+        "ocoAllowed": True,
         "quoteOrderQtyMarketAllowed": True,
         "allowTrailingStop": False,
         "cancelReplaceAllowed": False,
@@ -86,6 +94,7 @@ def symbol_row(rules: InstrumentSpec, max_open_orders: int) -> dict[str, Any]:
                 "avgPriceMins": 0,
             },
             {"filterType": "MAX_NUM_ORDERS", "maxNumOrders": max_open_orders},
+            {"filterType": "MAX_NUM_ALGO_ORDERS", "maxNumAlgoOrders": max_open_stops},
         ],
         "permissions": [],
         "permissionSets": [["SPOT"]],
@@ -139,6 +148,19 @@ def terms_in(params: Params, market: Market) -> Terms:
     if failed := _failed_filter(terms, market):
         raise ApiError(-1013, f"Filter failure: {failed}")
     return terms
+
+
+def legs_in(params: Params) -> tuple[Params, Params]:
+    """An OCO's stop and its target, each in the words of a single order."""
+    shared = {name: params.need(name) for name in ("side", "quantity")}
+    above, below = (
+        Params(shared | {LEG_FIELDS[n]: params[at + n] for n in LEG_FIELDS if at + n in params})
+        for at in ("above", "below")
+    )
+    stop, target = (below, above) if shared["side"] == "SELL" else (above, below)
+    if target.need("type") != "LIMIT_MAKER" or not stop.need("type").startswith("STOP_LOSS"):
+        raise ApiError(-1158, "Order type not supported in OCO.")
+    return stop, target
 
 
 def _failed_filter(terms: Terms, market: Market) -> str:

@@ -32,11 +32,15 @@ def _working_ms(order: Order) -> int:
     return -1 if order.awaits_trigger else order.triggered_ms or order.created_ms
 
 
+def _list_id(order: Order) -> int:
+    return min(order.serial, order.notes.get("partner", -1))
+
+
 def _ids(rules: InstrumentSpec, order: Order) -> dict[str, Any]:
     return {
         "symbol": rules.venue_symbol,
         "orderId": order.number,
-        "orderListId": -1,
+        "orderListId": _list_id(order),
         "clientOrderId": client_id(order),
     }
 
@@ -72,6 +76,23 @@ def placed(
 def cancelled(rules: InstrumentSpec, order: Order) -> dict[str, Any]:
     ids = {**_ids(rules, order), "origClientOrderId": order.client_id}
     return {**ids, "transactTime": order.updated_ms, **_state(order)}
+
+
+def order_list(rules: InstrumentSpec, reports: list[dict[str, Any]]) -> dict[str, Any]:
+    """The reply about an OCO, around those about its orders."""
+    is_done = all(each["status"] != "NEW" for each in reports)
+    ids = ("symbol", "orderId", "clientOrderId")
+    return {
+        "orderListId": reports[0]["orderListId"],
+        "contingencyType": "OCO",
+        "listStatusType": "ALL_DONE" if is_done else "EXEC_STARTED",
+        "listOrderStatus": "ALL_DONE" if is_done else "EXECUTING",
+        "listClientOrderId": f"list{reports[0]['orderListId']}",
+        "transactionTime": reports[0]["transactTime"],
+        "symbol": rules.venue_symbol,
+        "orders": [{name: each[name] for name in ids} for each in reports],
+        "orderReports": reports,
+    }
 
 
 def queried(rules: InstrumentSpec, order: Order) -> dict[str, Any]:
@@ -133,7 +154,7 @@ def execution_report(
         "p": digits(terms.price),
         "P": digits(terms.stop_price),
         "F": digits(ZERO),
-        "g": -1,
+        "g": _list_id(order),
         "C": order.client_id if order.status is Status.CANCELED else "",
         "x": kinds.get(event, "NEW"),
         "X": status(order),

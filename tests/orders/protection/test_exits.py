@@ -7,13 +7,12 @@ import pytest
 
 from orders.entry import kills
 from orders.errors import Invalid, OverLimit, Paused
-from orders.models import Order
 from orders.risk import limit_settings, pauses
 from reconciliation.streams import holding
+from tests.orders.protection.conftest import WITH_STOPS
 from tests.support.world import OPERATOR, Live
 
 BTC = "BTC/USDT"
-WITH_STOPS = ["binance-spot", "binance-usdm", "alpaca"]
 
 
 def stop_at(price, **more):
@@ -22,14 +21,6 @@ def stop_at(price, **more):
 
 def live_orders(world, strategy="trend"):
     return [Live(each.pk) for each in world.account.orders.open().filter(strategy=strategy)]
-
-
-def settle(world):
-    def is_settled():
-        unsettled = Order.objects.exclude(due_at=None, next_query_at=None)
-        return not unsettled.exists() and world.balances() == world.venue_balances()
-
-    world.run_until(is_settled)
 
 
 def alerts(world):
@@ -61,7 +52,7 @@ def test_a_stop_ends_with_its_position_and_sells_nobody_elses(long, socket):
     long.filled("sell", 10 * long.unit)
     long.run_until(lambda: stop.state == "CANCELED")
     long.control.set_price(long.symbols[0], long.below - 1)
-    settle(long)
+    long.settle()
     assert (long.position(), long.position("other")) == (0, 20 * long.unit)
     assert not long.breaks and ("stop_lost", "critical") not in alerts(long)
 
@@ -71,7 +62,7 @@ def test_a_stop_is_cut_as_its_position_shrinks_even_twice_at_once(long):
     long.venue.fault("error_before", on="cancel", times=2)
     long.filled("sell", 3 * long.unit)
     long.filled("sell", 2 * long.unit)
-    settle(long)
+    long.settle()
     (stop,) = live_orders(long)
     assert (stop.quantity, stop.stop_price, stop.state) == (5 * long.unit, long.below, "WORKING")
     long.control.set_price(long.symbols[0], long.below - 1)
@@ -90,7 +81,7 @@ def test_a_sell_that_is_booked_ahead_of_an_earlier_buy_costs_no_stop(perpetual):
     ]
     holding.apply(perpetual.account_id, [replace(bought, fills=()), sold])
     assert (perpetual.position(), stop.state) == (0, "WORKING")
-    settle(perpetual)
+    perpetual.settle()
     assert (perpetual.position(), stop.state) == (Decimal("0.1"), "WORKING")
 
 
@@ -98,7 +89,7 @@ def test_of_two_stops_the_nearer_is_kept(long):
     older = long.working("sell", 5 * long.unit, **stop_at(long.below))
     long.working("sell", 5 * long.unit, **stop_at(long.below - 1))
     long.filled("sell", 3 * long.unit)
-    settle(long)
+    long.settle()
     assert [
         (each.pk == older.pk, each.quantity)
         for each in sorted(live_orders(long), key=lambda e: e.pk)
@@ -116,7 +107,7 @@ def test_a_stop_and_a_target_leave_one_of_two_holders_flat(perpetual):
     perpetual.control.set_price(BTC, 51_100)
     perpetual.run_until(lambda: (target.state, stop.state) == ("FILLED", "CANCELED"))
     perpetual.control.set_price(BTC, 48_900)
-    settle(perpetual)
+    perpetual.settle()
     assert (perpetual.position(), perpetual.position("other")) == (0, Decimal("0.5"))
     assert perpetual.is_calm
 
@@ -128,7 +119,7 @@ def test_a_race_that_reverses_the_strategy_is_a_critical_alert(perpetual):
     perpetual.working("sell", "0.1", 51_000, reduce_only=True)
     for price in (51_100, 48_900):
         perpetual.control.set_price(BTC, price)
-    settle(perpetual)
+    perpetual.settle()
     assert perpetual.position() == Decimal("-0.1")
     assert set(alerts(perpetual)) == {("overshot", "critical")}
 
@@ -137,7 +128,7 @@ def test_a_flagged_stop_is_replaced_before_another_strategy_sells_the_account_fl
     perpetual.filled("buy", "0.1")
     flagged = perpetual.working("sell", "0.1", **stop_at(49_000))
     short = perpetual.filled("sell", "0.1", strategy="other")
-    settle(perpetual)
+    perpetual.settle()
     assert flagged.updated_at <= short.attempted_at
     perpetual.control.set_price(BTC, 48_900)
     perpetual.run_until(lambda: perpetual.position() == 0)
@@ -171,7 +162,7 @@ def test_a_stop_that_the_venue_ends_is_a_critical_alert_and_is_not_placed_again(
     stop = long.working("sell", 10 * long.unit, stop_price=Decimal(long.below))
     long.venue.expire(stop.client_order_id)
     long.run_until(lambda: long.alerts)
-    settle(long)
+    long.settle()
     assert (alerts(long), live_orders(long)) == ([("stop_lost", "critical")], [])
 
 
@@ -196,7 +187,7 @@ def test_a_bot_trails_its_stop_through_a_persons_pause(long, reduce_only):
         long.place("sell", long.unit, reduce_only=True)
 
     long.amend(new, stop_price=long.below + 2)
-    settle(long)
+    long.settle()
     assert [(each.stop_price, each.is_exit) for each in live_orders(long)] == [
         (long.below + 2, True)
     ]
@@ -230,7 +221,7 @@ def test_an_exit_below_the_minimum_value_can_be_repriced_where_the_venue_takes_i
     perpetual.filled("sell", "0.002")
     stop = perpetual.working("sell", "0.001", 49_000, **stop_at(49_000))
     perpetual.amend(stop, price=49_100, stop_price=49_100)
-    settle(perpetual)
+    perpetual.settle()
     assert [(each.price, each.state) for each in live_orders(perpetual)] == [(49_100, "WORKING")]
     assert perpetual.is_calm
 
@@ -239,7 +230,7 @@ def test_a_kill_can_spare_the_stops_that_protect_and_no_others(long):
     spared = long.working("sell", 10 * long.unit, stop_price=Decimal(long.below))
     surplus = long.working("sell", 5 * long.unit, stop_price=Decimal(long.below - 1))
     entry = kills.kill(long.account, OPERATOR, keep_stops=True)
-    settle(long)
+    long.settle()
     assert (spared.state, spared.is_exit, surplus.state) == ("WORKING", True, "CANCELED")
     assert kills.tally(entry).is_done
 
@@ -254,14 +245,14 @@ def test_a_spared_stop_is_cut_to_what_the_fee_left(world):
     world.filled("buy", "0.5")
     world.working("sell", "0.5", stop_price=Decimal(49_000))
     kills.kill(world.account, OPERATOR, keep_stops=True)
-    settle(world)
+    world.settle()
     assert [each.quantity for each in live_orders(world)] == [Decimal("0.4995")]
 
 
 def test_an_operators_stop_on_what_the_account_came_with_stays(world):
     stop = world.working("sell", "0.5", actor=OPERATOR, strategy="manual", **stop_at(49_000))
     world.filled("buy", "0.1")
-    settle(world)
+    world.settle()
     assert stop.state == "WORKING"
 
 
@@ -273,7 +264,7 @@ def test_of_overlapping_stops_the_nearer_outlasts_a_second_holder(perpetual, mov
     for price in (49_000, moved_to):
         perpetual.working("sell", "0.1", **stop_at(price))
     perpetual.filled("buy", "0.1", strategy="other")
-    settle(perpetual)
+    perpetual.settle()
     assert [each.stop_price for each in live_orders(perpetual)] == [max(49_000, moved_to)]
     assert alerts(perpetual) == expected
 
@@ -283,7 +274,7 @@ def test_a_target_is_cut_before_a_stop_that_came_later(long, sold, left):
     long.working("sell", 5 * long.unit, round(long.below * 1.1), reduce_only=True)
     long.working("sell", 5 * long.unit, **stop_at(long.below))
     long.filled("sell", sold * long.unit)
-    settle(long)
+    long.settle()
     if long.account.capabilities.enforces_reduce_only:
         left = [(False, 5), (True, 5)]
     assert sorted((each.is_stop, each.quantity / long.unit) for each in live_orders(long)) == left
@@ -293,7 +284,7 @@ def test_a_stop_is_not_cancelled_for_a_trigger_that_the_market_has_passed(long):
     stop = long.working("sell", long.unit, **stop_at(long.below))
     with pytest.raises(Invalid, match="would trigger at once"):
         long.amend(stop, stop_price=round(long.below * 1.03))
-    settle(long)
+    long.settle()
     assert stop.state == "WORKING"
 
 
@@ -302,7 +293,7 @@ def test_a_target_that_is_cut_during_a_persons_pause_rests_again(long):
     sale = long.working("sell", 3 * long.unit, round(long.below * 1.05))
     pauses.pause(long.account, OPERATOR)
     long.venue.fill(sale.client_order_id)
-    settle(long)
+    long.settle()
     assert [(e.quantity, e.state) for e in live_orders(long)] == [(7 * long.unit, "WORKING")]
 
 
@@ -316,7 +307,7 @@ def test_a_stop_that_ignores_the_fee_is_trailed_through_a_pause(world, way):
     else:
         world.cancel(old)
         world.place("sell", "0.5", stop_price=Decimal(49_500))
-    settle(world)
+    world.settle()
     (stop,) = live_orders(world)
     assert (stop.quantity, stop.stop_price, world.alerts) == (Decimal("0.4995"), 49_500, [])
 
@@ -328,7 +319,7 @@ def test_a_target_gives_way_to_a_stop_that_is_trailed_through_a_pause(make_world
     old = world.working("sell", "0.1", stop_price=Decimal(49_000))
     pauses.pause(world.account, OPERATOR)
     world.amend(old, stop_price=49_500)
-    settle(world)
+    world.settle()
     assert [(e.quantity, e.stop_price) for e in live_orders(world)] == [(Decimal("0.1"), 49_500)]
 
 
@@ -336,7 +327,7 @@ def test_a_flagged_target_outlasts_another_strategys_short(perpetual):
     perpetual.filled("buy", "0.1")
     perpetual.working("sell", "0.1", 51_000, reduce_only=True)
     perpetual.filled("sell", "0.1", strategy="other")
-    settle(perpetual)
+    perpetual.settle()
     perpetual.control.set_price(BTC, 51_100)
     perpetual.run_until(lambda: perpetual.position() == 0)
     assert perpetual.is_calm

@@ -1,0 +1,81 @@
+"""A decision that comes again. It returns its order, and never makes a second one."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from orders.entry import brackets
+from orders.entry.decisions import Decision, HeldPosition, Target
+from orders.errors import Conflict
+from orders.ledger import reclaiming
+from orders.models import Order
+from orders.rules import terms as terms_rules
+from orders.rules.events import Event, Kind
+from orders.store.journal import Journal
+from venues.types import Terms, plain
+
+LOGGED_REPEATS = 20  # A bot in a loop must not grow the log without bound.
+
+
+def count(journal: Journal, order: Order, decision: Decision) -> None:
+    if differences := _differences(order, decision):
+        raise Conflict(
+            f"this decision already made order {order.pk or order.client_order_id} "
+            f"with other terms: {'; '.join(differences)}"
+        )
+    order.repeats += 1
+    journal.touch(order)
+    if order.repeats <= LOGGED_REPEATS:
+        actor = decision.actor
+        journal.log(order, Event(Kind.REPEATED, actor.source, actor=actor.name))
+
+
+def reclaim(journal: Journal, order: Order, decision: Decision, idempotency_key: str) -> bool:
+    """If the order has come back from the venue after a restore, give it its decision again."""
+    terms = decision.terms if isinstance(decision.terms, Terms) else order.terms
+    if isinstance(decision.terms, HeldPosition):
+        terms = replace(terms, reduce_only=True)
+    if not reclaiming.can_reclaim(order, decision.strategy, terms):
+        return False
+    reclaiming.reclaim(
+        journal,
+        order,
+        decision.strategy,
+        terms,
+        decision.actor,
+        signal_time=decision.signal_time,
+        sequence=decision.sequence,
+        idempotency_key=idempotency_key,
+        **decision.asked,
+    )
+    brackets.attach(journal, order)
+    return True
+
+
+def _differences(order: Order, decision: Decision) -> list[str]:
+    if not order.is_ours:  # The venue does not know every term.
+        alike = not isinstance(decision.terms, Terms) or reclaiming.has_terms(order, decision.terms)
+        return [] if alike else [f"it was {terms_rules.describe(order.terms)}"]
+    if order.strategy != decision.strategy:  # Its terms are not this caller's to see.
+        return [f"strategy was {order.strategy}, not {decision.strategy}"]
+    before = terms_rules.as_json(order.terms)
+    before |= {name: _as_text(getattr(order, name)) for name in decision.asked}
+    now = _said(decision) | {name: _as_text(value) for name, value in decision.asked.items()}
+    return [
+        f"{name} was {before[name]}, not {now[name]}" for name in now if before[name] != now[name]
+    ]
+
+
+def _said(decision: Decision) -> dict[str, object]:
+    """The terms that the caller gave, as against those that MadaiOps worked out."""
+    match decision.terms:
+        case Target() as target:
+            terms = terms_rules.as_json(target.shape)
+            return {k: v for k, v in terms.items() if k not in ("side", "quantity", "reduce_only")}
+        case HeldPosition(symbol, quantity, side):
+            given = {"quantity": _as_text(quantity), "side": side}
+            return {"symbol": symbol, "reduce_only": True} | {k: v for k, v in given.items() if v}
+    return terms_rules.as_json(decision.terms)
+
+
+def _as_text(number: Decimal | None) -> str | None:
+    return None if number is None else plain(number)

@@ -1,0 +1,263 @@
+"""Deciding, for each order that is due, to send it, hold it or close it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from orders.entry import closing, replacing
+from orders.entry.intake import TOO_OLD
+from orders.errors import OverLimit, Paused
+from orders.execution import turns
+from orders.models import Order
+from orders.protection import bracket_exits, cutting
+from orders.risk import families, gate
+from orders.risk.exits import Exits, bind
+from orders.risk.exposure import Exposure
+from orders.risk.families import Family, Role
+from orders.rules.events import Event, Kind, Source
+from orders.rules.states import State
+from orders.rules.terms import look_alike
+from orders.store import order_queries, risk_queries
+from orders.store.journal import Journal
+from venues.capabilities import DuplicateRule
+from venues.interface import REQUEST_LIFETIME, Venue
+from venues.types import OrderRef, OrderType, Side, Terms
+
+HOLD = timedelta(milliseconds=400)
+LONGEST_BACKOFF_SECONDS = 15
+AMPLE_BUDGET = 16  # With this many orders to spare, no stop's replacement will go short.
+PAIR = 2  # What an OCO takes of the budget.
+
+
+@dataclass(frozen=True)
+class Request:
+    order_id: int
+    ref: OrderRef
+    attempt: int
+    claimed_at: datetime
+    signed_at: datetime | None = None  # None for a cancel.
+    stop: Request | None = None  # It goes with this target, as one OCO.
+
+
+def backoff(tries: int, first_seconds: float, at_least_seconds: float = 0) -> timedelta:
+    seconds = min(first_seconds * 2 ** min(tries - 1, 10), LONGEST_BACKOFF_SECONDS)
+    return timedelta(seconds=max(seconds, at_least_seconds))
+
+
+class Sender:
+    """`budget` is for how many orders it has been taken, and `obstacle` why none can go."""
+
+    def __init__(self, journal: Journal, venue: Venue, budget: int, obstacle: str) -> None:
+        self.journal, self.venue, self.budget, self.obstacle = journal, venue, budget, obstacle
+        self.capabilities = journal.account.capabilities
+        self.requests: list[Request] = []
+        self.budget_used = 0
+        self.has_cancelled = False
+        self._moving_now = 0  # Stops whose cancel goes in this batch, to be replaced.
+        self._exits: dict[str, Exits] = {}
+
+    def cancel(self, orders: Sequence[Order]) -> list[Request]:
+        return [self._claim_cancel(order) for order in orders if self._may_cancel(order)]
+
+    def send(self, orders: Sequence[Order]) -> list[Request]:
+        """Exits have the first call on the budget."""
+        self.unacknowledged = risk_queries.unacknowledged(self.journal.account.pk) if orders else {}
+        for order in sorted(orders, key=lambda each: (not each.is_exit, each.pk)):
+            if order.state == State.PENDING_NEW and not order.attempt_open:
+                self._consider(order)
+        return self.requests
+
+    def _may_cancel(self, order: Order) -> bool:
+        """A stop is cancelled for an amend only once its replacement could go."""
+        if order.cancel_attempts:
+            return True
+        if order.oco_group and not order.is_stop and self._its_stop_is_being_cancelled(order):
+            order.due_at = self.journal.now + HOLD
+            self.journal.touch(order)
+            return False
+        if not (order.amending and order.is_stop and order.is_exit):
+            return True
+        if obstacle := gate.staleness(self.journal, order.symbol) or self.obstacle:
+            self._hold(order, f"It stays until its replacement can go. {obstacle}")
+            return False
+        is_short = self.budget < PAIR * (self._stops_on_the_move + self._moving_now + 1)
+        if is_short and self.budget < AMPLE_BUDGET:
+            return False
+        self._moving_now += 1
+        return True
+
+    def _its_stop_is_being_cancelled(self, target: Order) -> bool:
+        """The venue then cancels both."""
+        group = self.journal.track(order_queries.in_oco_group(target.account_id, target.oco_group))
+        stops = (each for each in group if each.is_stop and each.is_ours and each.venue_order_id)
+        return any(each.state == State.CANCEL_REQUESTED for each in stops)
+
+    @cached_property
+    def _stops_on_the_move(self) -> int:
+        return risk_queries.stops_on_the_move(self.journal.account.pk)
+
+    def _claim_cancel(self, order: Order) -> Request:
+        # Due again by itself: if this worker dies, or no answer ends the order, it is repeated.
+        order.cancel_attempts += 1
+        order.due_at = self.journal.now + backoff(order.cancel_attempts, 1)
+        self.journal.hold(order, order.held_reason if order.cancel_attempts > 1 else "")
+        return Request(order.pk, order.ref, order.cancel_attempts, self.journal.now)
+
+    def _consider(self, order: Order) -> None:
+        journal = self.journal
+        if order.send_by and order.send_by <= journal.now:
+            held = f" It was held: {order.held_reason}" if order.held_reason else ""
+            return self._give_up(order, Kind.TOO_OLD, TOO_OLD + held)
+        if order.awaits_sizing:
+            journal.to_review.symbols.add(order.symbol)
+            return self._hold(order, order.held_reason)
+        if order.oco_group and not order.is_stop:
+            return self._hold(order, "Waiting to go with its stop.")
+        exits = Exits(Exposure(journal, leaving=order), order.symbol)
+        family = self._family_of_stop(order)
+        try:
+            self._pass_pauses(exits, order)
+            self._close_ahead_of_a_bracket(exits, order)
+            waits = turns.obstacle(exits, order, family)
+        except Paused as pause:
+            return self._hold(order, f"{str(pause).rstrip('.')}.")
+        except OverLimit as refusal:
+            return self._give_up(order, Kind.BLOCKED, f"Not sent: {refusal}.")
+        obstacle = (
+            gate.staleness(journal, order.symbol)
+            or self.obstacle
+            or waits
+            or self._look_alike_ahead(order)
+            or self._flagged_exit_ahead(order)
+        )
+        if obstacle:
+            return self._hold(order, obstacle)
+        is_pair = bool(family and bracket_exits.goes_with_its_target(family, order))
+        if self._must_follow(order) or not self._has_budget(order, PAIR if is_pair else 1):
+            return None
+        if other := self._make_way(exits, order):
+            return self._hold(order, f"Waiting for the cancel of {other}.")
+        request = self._attempt(order, exits)
+        if family and is_pair:
+            target = self._attempt(bracket_exits.partner_for(family, order), exits)
+            request = replace(target, stop=request)
+        self.requests.append(request)
+        return None
+
+    def _family_of_stop(self, order: Order) -> Family | None:
+        if order.role == Role.STOP_LOSS and order.bracket_id:
+            return families.by_id(self.journal, order.bracket_id)
+        return None
+
+    def _exits_in(self, symbol: str) -> Exits:
+        if symbol not in self._exits:
+            self._exits[symbol] = Exits(Exposure(self.journal), symbol)
+        return self._exits[symbol]
+
+    def _pass_pauses(self, exits: Exits, order: Order) -> None:
+        def check(terms: Terms) -> None:
+            by_person = order.origin == Order.Origin.OPERATOR
+            ordered = order.resend_ordered
+            gate.check_pause(self.journal, order.strategy, terms, by_person, resend_ordered=ordered)
+
+        try:
+            # A bracket's stop is one, also where it has to go at the market.
+            as_stop = order.role == Role.STOP_LOSS
+            check(replace(order.terms, type=OrderType.STOP) if as_stop else order.terms_in_force)
+        except Paused:
+            is_under_way = order.has_right_of_way or replacing.is_own_replacement(order)
+            if self.journal.account.enabled and is_under_way:
+                return
+            if order.is_exit or not exits.would_protect(order.strategy, order.terms):
+                raise
+            check(replace(order.terms, reduce_only=True))
+            bind(self.journal, order, "It passed a pause as a protective stop.")
+
+    def _close_ahead_of_a_bracket(self, exits: Exits, order: Order) -> None:
+        """A plain market order must not fail because a bracket has set the position aside."""
+        is_plain = order.type == OrderType.MARKET and not order.is_exit
+        if not is_plain or self.capabilities.enforces_reduce_only:
+            return
+        strategy, terms = order.strategy, order.terms
+        has_one = self._exits_in(order.symbol).brackets_of(strategy, terms.side)
+        if has_one and order.quantity <= gate.room_to_reduce(exits.exposure, strategy, terms):
+            bind(self.journal, order, "It closes a position that has a bracket.")
+
+    def _make_way(self, exits: Exits, order: Order) -> Order | None:
+        """Only now that the order could go, so that no stop is gone for longer than it must be.
+        Returns an order that has yet to end."""
+        if order.closes:
+            blocking = closing.make_way(self.journal, order)
+            self.has_cancelled |= bool(blocking)
+            return next(iter(blocking), None)
+        other = (
+            turns.resting_in_the_way(exits, order) if order.is_exit and order.is_urgent else None
+        )
+        if other and not order.has_right_of_way:
+            order.has_right_of_way = True
+            self.journal.to_review.symbols.add(order.symbol)
+        return other
+
+    def _has_budget(self, order: Order, needed: int) -> bool:
+        spare = self.budget - self.budget_used - needed
+        if order.is_exit or spare < 0 or spare >= AMPLE_BUDGET:
+            return spare >= 0
+        return spare >= PAIR * (self._stops_on_the_move + self._moving_now)
+
+    def _flagged_exit_ahead(self, order: Order) -> str:
+        if not self.capabilities.enforces_reduce_only:
+            return ""
+        for other in cutting.replace_flagged_exits(self._exits_in(order.symbol), order):
+            self.has_cancelled = True
+            return f"Waiting for {other}, an exit that the venue would cut, to be placed anew."
+        return ""
+
+    def _must_follow(self, order: Order) -> bool:
+        opposite = (order.strategy, order.symbol, Side(order.side).opposite)
+        first_id, stuck = self.unacknowledged.get(opposite, (order.pk, False))
+        if first_id >= order.pk:
+            return False
+        if not stuck:
+            return True  # Its answer is due at any moment, and brings the next claim.
+        exposure = Exposure(self.journal, order)
+        if order.is_exit or exposure.surely_reduces(order.strategy, order.terms):
+            return False
+        self._hold(order, f"Waiting for order {first_id}, which came first on the other side.")
+        return True
+
+    def _look_alike_ahead(self, order: Order) -> str:
+        """Without client ids, two like orders in flight could not be told apart."""
+        if self.capabilities.duplicate_rule != DuplicateRule.NO_CLIENT_ID:
+            return ""
+        unanswered = self.journal.track(self.journal.account.orders.unanswered())
+        unanswered += [self.journal.order(request.order_id) for request in self.requests]
+        alike = (o for o in unanswered if o is not order and look_alike(o.terms, order.terms))
+        return next((f"Waiting for {other}, which has the same terms." for other in alike), "")
+
+    def _attempt(self, order: Order, exits: Exits) -> Request:
+        journal = self.journal
+        signed_at = journal.now + self.venue.clock_offset
+        data: dict[str, object] = {"deadline": (signed_at + REQUEST_LIFETIME).isoformat()}
+        if self.capabilities.enforces_reduce_only:
+            side, size = Side(order.side), order.quantity
+            if order.is_exit and not exits.venue_flag_holds(order.holder, side, size):
+                data["unflagged"] = True
+            targets = (e for e in self._exits_in(order.symbol).wanted if e.role == Role.TAKE_PROFIT)
+            if any(each.strategy != order.strategy for each in targets):
+                journal.to_review.symbols.add(order.symbol)  # Their holder is no longer alone.
+        journal.log(order, Event(Kind.ATTEMPTED, Source.SYSTEM, data, signed_at))
+        self.budget_used += 1
+        return Request(order.pk, order.ref, order.attempts, journal.now, signed_at)
+
+    def _hold(self, order: Order, reason: str) -> None:
+        order.due_at = self.journal.now + HOLD
+        self.journal.hold(order, reason)
+
+    def _give_up(self, order: Order, kind: Kind, reason: str) -> None:
+        if order.earlier_attempt_open:  # It may be at the venue, so all that ends is resending.
+            kind = Kind.UNANSWERED
+            reason = f"An attempt had no answer, and it cannot be sent again. {reason}"
+        order.awaits_sizing = False
+        data = {"reason": reason, "attempt": order.attempts, "never_resend": True}
+        self.journal.log(order, Event(kind, Source.SYSTEM, data))

@@ -1,0 +1,71 @@
+"""Which other order of its position an exit or a stop must wait for."""
+
+from orders.models import Order
+from orders.protection import bracket_exits
+from orders.risk import gate
+from orders.risk.exits import Exits
+from orders.risk.families import Family
+from orders.rules.terms import FEE_ALLOWANCE
+
+
+def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
+    """Why it cannot go yet, or an empty text. OverLimit if its position has no room for it.
+
+    `family` is given for a bracket's stop.
+    """
+    if not order.is_exit:
+        return _old_stop_ahead(exits, order)
+    if order.closes:
+        gate.check_closes(exits.exposure, order.holder, order.terms)
+    elif order.is_urgent:
+        if not order.is_bracket_exit:  # Its bracket keeps that one to size.
+            gate.check_reduces(exits.exposure, order.holder, order.terms)
+    elif not _fits(exits, order):
+        if ending := next((each for each in _fellows(exits, order) if each.is_ending), None):
+            return f"Waiting for {ending} to end, as they would overshoot together."
+        if order.is_bracket_exit:
+            return "Waiting for room among the position's other exits."
+        gate.check_reduces(exits.exposure, order.holder, order.terms)
+    return _family_ahead(family, order) if family else ""
+
+
+def resting_in_the_way(exits: Exits, order: Order) -> Order | None:
+    """For an exit that trades at once: one that has set aside what it needs."""
+    if _fits(exits, order):
+        return None
+    return next((each for each in _fellows(exits, order) if not each.is_urgent), None)
+
+
+def _fits(exits: Exits, order: Order) -> bool:
+    return exits.room(order.holder, order.terms, among=exits.live) >= order.quantity
+
+
+def _fellows(exits: Exits, order: Order) -> list[Order]:
+    return [each for each in exits.live if each.is_exit and each.holder == order.holder]
+
+
+def _family_ahead(family: Family, stop: Order) -> str:
+    capabilities, target = family.journal.account.capabilities, family.target
+    if capabilities.oco and target and not target.is_closed:
+        if target is not family.partner:
+            return f"Waiting for {target}, the target before it, to end."
+        if target.is_ending or target.attempt_open or target.never_resend or target.venue_order_id:
+            return f"Waiting for {target}, which goes with it."
+    is_alone = not bracket_exits.goes_with_its_target(family, stop)
+    if capabilities.refuses_wash_trades and is_alone and family.open_entries:
+        return f"Waiting for {family.open_entries[0]} to end, or the venue would refuse it."
+    return ""
+
+
+def _old_stop_ahead(exits: Exits, order: Order) -> str:
+    """A stop that is moved by cancel and place needs what the old one has set aside."""
+    if not order.is_stop or exits.journal.account.capabilities.enforces_reduce_only:
+        return ""
+    going = [
+        old
+        for old in exits.live
+        if old.is_stop and old.strategy == order.strategy and old not in exits.wanted
+    ]
+    if going and exits.would_protect(order.strategy, order.terms, FEE_ALLOWANCE):
+        return f"Waiting for the cancel of {going[0]}, the stop before it."
+    return ""

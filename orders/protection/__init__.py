@@ -1,0 +1,1 @@
+"""Keeping exits in step with their positions, for as long as they live."""

@@ -1,0 +1,30 @@
+"""Telling a person that a position is not as its exits should have left it."""
+
+from orders.models import Order
+from orders.risk.exits import Exits
+from orders.rules.events import AnomalyKind, Event, Kind, Source
+from orders.store.journal import Journal
+from venues.types import ZERO, Side, plain
+
+
+def report_lost_stop(exits: Exits, stop: Order) -> None:
+    side, holder = Side(stop.side), stop.holder if stop.is_exit else stop.strategy or None
+    still_covered = ZERO if stop.is_closed else stop.unbooked_quantity
+    left = -side.sign * exits.position(holder) - still_covered
+    if exits.is_worth_closing(left):
+        what = stop.state if stop.is_closed else "smaller"
+        why = f"It is now {what}, which nobody here asked for, with {plain(left)} still to cover."
+        flag(exits.journal, AnomalyKind.STOP_LOST, stop, f"{why} {stop.reason}".strip())
+
+
+def report_overshoot(exits: Exits, order: Order) -> None:
+    position = exits.position(order.holder)
+    if order.holder and exits.is_worth_closing(Side(order.side).sign * position):
+        why = f"It filled before it could be cut, and {order.holder} now holds {plain(position)}."
+        flag(exits.journal, AnomalyKind.OVERSHOT, order, why)
+
+
+def flag(journal: Journal, kind: AnomalyKind, order: Order, why: str) -> None:
+    event = Event(Kind.FLAGGED, Source.SYSTEM, {"reason": why})
+    journal.log(order, event)
+    journal.flag(kind, order, event, {})

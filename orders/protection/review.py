@@ -1,0 +1,84 @@
+"""What follows whenever a position or an exit changes, in the same transaction.
+
+1. Share out a trade that closed the account's position as a whole.
+2. Go on with what waited for the change: amends of exits, and target positions.
+3. Cut or cancel each exit that no longer fits, and give each bracket the exits that it should have.
+4. Tell a person where a position has lost its stop, or an exit has taken it past flat.
+"""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from orders.entry import replacing, targets
+from orders.ledger import allocations
+from orders.protection import alarms, cutting
+from orders.protection.following import Follower
+from orders.risk.exits import Exits
+from orders.risk.exposure import Exposure
+from orders.signals import Changes, positions_changed
+from orders.store import bracket_queries
+from orders.store.journal import Journal, open_journal
+
+
+@receiver(positions_changed)
+def review(journal: Journal, changes: Changes, **kwargs: Any) -> None:
+    for order, fills in changes.booked.items():
+        if order.is_shared_out:
+            allocations.share_out(journal, order, fills)
+    for symbol in sorted(changes.symbols):
+        exits = Exits(Exposure(journal), symbol)
+        _carry_on(exits)
+        followed = {family.bracket.pk for family in exits.families}
+        holders = {each.holder for each in exits.wanted if each.is_exit}
+        holders.update(family.bracket.strategy for family in exits.families)
+        for holder in sorted(holders, key=str):
+            _fit(exits, holder, changes)
+        _wake(exits)
+        for stop in changes.lost_stops:
+            if stop.symbol == symbol and not (stop.is_bracket_exit and stop.bracket_id in followed):
+                alarms.report_lost_stop(exits, stop)
+        for order in changes.booked:
+            if order.symbol == symbol and order.is_exit:
+                alarms.report_overshoot(exits, order)
+
+
+def look_at_held_targets(account_id: int) -> None:
+    """For when prices have been read."""
+    if symbols := bracket_queries.symbols_with_a_held_target(account_id):
+        with open_journal(account_id) as journal:
+            journal.to_review.symbols.update(symbols)
+
+
+def _carry_on(exits: Exits) -> None:
+    for order in exits.live:
+        if order.amending and order.is_exit:
+            replacing.carry_on(exits.journal, order)
+    for order in exits.managed:
+        if order.awaits_sizing:
+            exits.journal.flush()
+            targets.carry_on(exits.journal, order)
+    exits.journal.flush()
+
+
+def _fit(exits: Exits, holder: str | None, changes: Changes) -> None:
+    families = [each for each in exits.families if each.bracket.strategy == holder]
+    if holder and families:
+        sizes = exits.covered_by_brackets(holder)
+        for family in families:  # What has left by other ways is no longer theirs to cover.
+            bracket = family.bracket
+            bracket.change(carried=bracket.carried + sizes[bracket.pk] - family.size)
+    allowed = exits.allowed(holder)
+    cutting.cut_to_fit(exits, holder, allowed, changes)
+    for family in families:
+        Follower(exits, family, room=allowed[-family.bracket.pk]).follow(changes)
+
+
+def _wake(exits: Exits) -> None:
+    """An exit that was waiting for another to end need not sit out its hold."""
+    journal = exits.journal
+    for order in exits.live:
+        is_untried = not (order.cancel_attempts if order.cancel_requested_at else order.attempts)
+        if is_untried and order.due_at and order.due_at > journal.now:
+            order.due_at = journal.now
+            journal.touch(order)
