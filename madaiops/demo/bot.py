@@ -11,7 +11,9 @@ from madaiops.demo.paper import NAME, SYMBOLS
 from venues.simulator.control import Control
 
 STRATEGY = "demo"
-MOST_OPEN = 8
+BRACKETED = "demo-swing"  # It buys with a stop and a target, and leaves the rest to MadaiOps.
+STOP_LOSS, TAKE_PROFIT = Decimal("0.997"), Decimal("1.003")
+MOST_OPEN, MOST_EXITS = 8, 4
 # Busy while someone is likely to be watching, then slow, so that weeks leave a small history.
 BUSY_SECONDS, BUSY_PAUSE_SECONDS, SLOW_PAUSE_SECONDS = 900, 2, 30
 # How far from the market a limit order rests, as a fraction. The nearest soon fill, in parts.
@@ -40,12 +42,24 @@ class DemoBot:
             return
         prices = {symbol: Decimal(price) for symbol, price in self.venue.prices().items()}
         self._top_up(prices)
+        if BRACKETED not in account["paused_strategies"]:
+            self._swing(prices)
         live = self.api("GET", f"/orders?strategy={STRATEGY}&open=true")["items"]
         if len(live) >= MOST_OPEN:
             self.api("POST", f"/orders/{live[-1]['id']}/cancel")
         if len(live) <= MOST_OPEN:
             symbol = self.random.choice(SYMBOLS)
             self.api("POST", "/orders", self._decide(symbol, prices[symbol]))
+
+    def _swing(self, prices: dict[str, Decimal]) -> None:
+        if len(self.api("GET", f"/orders?strategy={BRACKETED}&open=true")["items"]) < MOST_EXITS:
+            symbol = self.random.choice(SYMBOLS)
+            market = prices[symbol]
+            entry = _at_market(
+                BRACKETED, symbol, "buy", self.random.randint(*ORDER_VALUES) / market
+            )
+            levels = {"stop_loss": market * STOP_LOSS, "take_profit": market * TAKE_PROFIT}
+            self.api("POST", "/orders", entry | {k: f"{v:.2f}" for k, v in levels.items()})
 
     def _decide(self, symbol: str, market: Decimal) -> dict[str, Any]:
         positions = self.api("GET", f"/accounts/{NAME}/positions")["items"]
@@ -57,14 +71,7 @@ class DemoBot:
         value = self.random.randint(*ORDER_VALUES)
         # The more it holds the likelier it sells, so its position stays small.
         sells = held * market > self.random.randint(0, 4 * ORDER_VALUES[1])
-        decision = {
-            "strategy": STRATEGY,
-            "symbol": symbol,
-            "side": "sell" if sells else "buy",
-            "type": "market",
-            "quantity": f"{value / market:.4f}",
-            "signal_time": datetime.now(UTC).isoformat(),
-        }
+        decision = _at_market(STRATEGY, symbol, "sell" if sells else "buy", value / market)
         if self.random.random() < 0.15:
             return decision
         away = Decimal(self.random.choice(DISTANCES)) * (1 if sells else -1)
@@ -76,3 +83,14 @@ class DemoBot:
             price = worth.get(balance["asset"])
             if price and Decimal(balance["free"]) * price < LEAST_FREE_VALUE:
                 self.venue.deposit(self.key, balance["asset"], f"{LEAST_FREE_VALUE / price:.4f}")
+
+
+def _at_market(strategy: str, symbol: str, side: str, quantity: Decimal) -> dict[str, Any]:
+    return {
+        "strategy": strategy,
+        "symbol": symbol,
+        "side": side,
+        "type": "market",
+        "quantity": f"{quantity:.4f}",
+        "signal_time": datetime.now(UTC).isoformat(),
+    }

@@ -25,6 +25,7 @@ TITLES = {
     "late_request": "A request lands late",
     "fill_races_cancel": "A fill races a cancel",
     "stream_gap": "A fill during a stream gap",
+    "bracket_crash": "A hard kill while a bracket's stop is being placed",
 }
 _STATUSES = {
     State.WORKING: Status.OPEN,

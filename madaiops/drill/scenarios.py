@@ -1,4 +1,4 @@
-"""The seven faults. The simulator commits them, or a signal does: the service is not told."""
+"""The faults. The simulator commits them, or a signal does: the service is not told."""
 
 import signal
 from collections.abc import Callable, Sequence
@@ -7,10 +7,11 @@ from multiprocessing.pool import ThreadPool
 from madaiops.celery import WORKER_READY
 from madaiops.demo.api_client import ApiError
 from madaiops.drill.judging import DrillError, Result, Shown, Trial, judge, now, require
-from madaiops.drill.stage import QUANTITY, Stage
+from madaiops.drill.stage import QUANTITY, BracketStage, Stage, first_market
 from madaiops.launcher.process import Process
 from orders.rules.states import State
 from venues.interface import VenueError
+from venues.registry import CAPABILITIES
 from venues.rest import PLACE_TIMEOUT_SECONDS
 from venues.simulator.control import ControlError
 
@@ -39,11 +40,29 @@ def hard_kill(stage: Stage) -> Trial:
     if stage.capabilities.has_stream:  # Or the stream would have told all before the kill.
         stage.fault("mute")
     trial = order_meets(stage, "lose_reply")
+    _kill_the_worker(stage)
+    return trial
+
+
+def bracket_crash(stage: Stage) -> Trial:
+    """The entry fills unheard, and the worker dies with no word on the exits that it has sent."""
+    stage, price = BracketStage.on(stage), first_market(stage.venue_name).price
+    stage.place_resting(stop_loss=str(price * 95 // 100), take_profit=str(price * 105 // 100))
+    stage.fault("mute")
+    stage.fault("lose_reply")
+    struck_at = now()
+    stage.venue.fill(stage.key, stage.order["client_order_id"])
+    stage.await_strike("lose_reply")
+    _kill_the_worker(stage)
+    stage.watch_the_stop()
+    return stage.trial(struck_at, Shown(State.WORKING))
+
+
+def _kill_the_worker(stage: Stage) -> None:
     worker = Process(stage.data, "worker-submit")
     starts = worker.log_file.read_text().count(WORKER_READY)
     worker.send(signal.SIGKILL)
     require(lambda: worker.log_file.read_text().count(WORKER_READY) > starts, "a new worker")
-    return trial
 
 
 def duplicate(stage: Stage) -> Trial:
@@ -95,7 +114,14 @@ SCENARIOS: list[Scenario] = [
     late_request,
     fill_races_cancel,
     stream_gap,
+    bracket_crash,
 ]
+KILLS = (hard_kill, bracket_crash)
+
+
+def offered_by(venue: str) -> list[Scenario]:
+    has_brackets = CAPABILITIES[venue].has_stops
+    return [each for each in SCENARIOS if has_brackets or each is not bracket_crash]
 
 
 def run(casts: Sequence[tuple[Scenario, Stage]]) -> list[Result]:
@@ -116,7 +142,7 @@ def run(casts: Sequence[tuple[Scenario, Stage]]) -> list[Result]:
         except MISHAPS as error:
             return Result(scenario.__name__, problems=[f"{error}."])
 
-    kills = {index: strike(*cast) for index, cast in enumerate(casts) if cast[0] is hard_kill}
+    kills = {index: strike(*cast) for index, cast in enumerate(casts) if cast[0] in KILLS}
     return side_by_side(finish, len(casts))
 
 

@@ -49,10 +49,10 @@ class Stage:
         self.order = self.api.call("POST", "/orders", decision)
         return self.order
 
-    def place_resting(self) -> None:
+    def place_resting(self, **terms: str) -> None:
         market = first_market(self.venue_name)
         price = round(market.price * Decimal("0.98"))
-        self.post(self.decision(type="limit", price=str(price)))
+        self.post(self.decision(type="limit", price=str(price), **terms))
         require(lambda: self.current()["state"] == "WORKING", "the order to rest")
 
     def fault(self, kind: str, **options: Any) -> None:
@@ -88,11 +88,12 @@ class Stage:
         ]
 
     def other_problems(self) -> list[str]:
-        problems, order = [], self.current()
-        if _amounts(order["fills"]) != _amounts(self.venue.ledger(self.key)["trades"]):
+        problems, ours = [], self.api.call("GET", "/orders")["items"]
+        if _amounts([fill for each in ours for fill in each["fills"]]) != _amounts(
+            self.venue.ledger(self.key)["trades"]
+        ):
             problems.append("Our fills are not the venue's trades.")
-        if len(self.api.call("GET", "/orders")["items"]) != 1:
-            problems.append("We list more than one order.")
+        problems += self._wrong_orders(ours)
         if self.expected.in_doubt:  # A lasting doubt rightly alerts and pauses.
             return problems
         status = self.status()
@@ -101,6 +102,37 @@ class Stage:
         alerts = self.api.call("GET", "/alerts")["items"]
         unfair = [each["message"] for each in alerts if each["kind"] not in FAIR_ALERTS]
         return problems + [f"A false alarm: {message}" for message in unfair]
+
+    def _wrong_orders(self, ours: list[dict[str, Any]]) -> list[str]:
+        return ["We list more than one order."] if len(ours) != 1 else []
+
+
+class BracketStage(Stage):
+    """It holds an entry, a stop and a target. The stop is the order that is judged."""
+
+    @classmethod
+    def on(cls, stage: Stage) -> BracketStage:
+        return cls(**vars(stage))
+
+    def watch_the_stop(self) -> None:
+        self.order = {"id": self.current()["bracket"]["stop_order"]}
+
+    def at_venue(self) -> list[VenueOrder]:
+        stops = {
+            e["venue_order_id"] for e in self.venue.ledger(self.key)["orders"] if e["stop_price"]
+        }
+        return [each for each in super().at_venue() if each.id in stops]
+
+    def _wrong_orders(self, ours: list[dict[str, Any]]) -> list[str]:
+        (position,) = self.api.call("GET", f"/accounts/{self.account}/positions")["items"]
+        theirs = self.venue.ledger(self.key)["orders"]
+        resting = [each["quantity"] for each in theirs if each["status"] == "open"]
+        if (len(ours), len(theirs), resting) == (3, 3, [position["quantity"]] * 2):
+            return []
+        return [
+            f"For a position of {position['quantity']}, the venue has exits of {resting} among "
+            f"{len(theirs)} orders, and we list {len(ours)}."
+        ]
 
 
 def _amounts(fills: list[dict[str, Any]]) -> list[list[Decimal]]:

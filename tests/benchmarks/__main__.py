@@ -12,6 +12,7 @@ from importlib import import_module
 QUICK = ("latency", "throughput", "console", "kill", "slow_venue", "idle", "queries")
 LONG = (
     "truth",
+    "brackets",
     "false_alarms",
     "history",
     "soak",

@@ -36,10 +36,10 @@ LIMITS = {
 
 
 @contextmanager
-def running(simulator_options=("--still", "--no-limits")):
+def running(simulator_options=("--still", "--no-limits"), venue="binance-spot"):
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="madaiops-bench-"))
-        simulator = stack.enter_context(SimulatorProcess(options=simulator_options))
+        simulator = stack.enter_context(SimulatorProcess(venue, options=simulator_options))
         installation = stack.enter_context(Installation(Path(folder) / "data"))
         yield Bench(installation, stack.enter_context(Shell(installation)), simulator)
 

@@ -58,7 +58,8 @@ def test_the_example_of_protection_leaves_one_trailed_stop(python, bot, as_bot):
         return [(each["state"], each["stop_price"]) for each in bot.get("/orders")["items"]]
 
     wait_until(lambda: ("WORKING", "26000") in stops(), "the replacement")
-    assert ("CANCELED", "25000") in stops()
+    at_venue = [each for each in bot.ledger()["orders"] if each["status"] == "open"]
+    assert [each["stop_price"] or each["price"] for each in at_venue] == ["26000", "90000"]
 
 
 def test_the_commands_in_the_docs_run(bot, as_bot, curl):

@@ -120,7 +120,7 @@ class PositionPromises:
                 taken[ours.strategy, ours.symbol, ours.side, kind] += theirs.remaining
         for (strategy, symbol, side, _), size in taken.items():
             assert size <= -Side(side).sign * held[strategy, symbol], (
-                f"{strategy} holds {held[strategy, symbol]} {symbol}, and the venue exits for {size}"
+                f"{strategy} holds {held[strategy, symbol]} {symbol}, with exits for {size}"
             )
 
     def _brackets_have_their_stops(self, held):

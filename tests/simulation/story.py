@@ -21,6 +21,7 @@ from tests.simulation.promises import Promises
 from tests.support.world import APPROVER, OPERATOR, Live
 from venues.capabilities import DuplicateRule
 from venues.registry import CAPABILITIES
+from venues.simulator.control import ControlError
 from venues.types import OrderType, Side, Status
 
 ORDERS = 250
@@ -343,7 +344,10 @@ class Story:
         if self.random.random() < 0.5:
             # No decision is this large, so that it cannot pass for one where there are no ids.
             quantity = 11 * self._size(symbol, self._price(symbol, 0))
-            placed = self.world.venue.trade(symbol, "buy", quantity)
+            try:
+                placed = self.world.venue.trade(symbol, "buy", quantity)
+            except ControlError:  # It would cross zero.
+                return
             self.promises.by_hand.add(placed["venue_order_id"])
             self.planted_at.append(("foreign_order", time.time()))
         else:

@@ -61,9 +61,10 @@ class Command(ServiceCommand):
 
     def on_simulator(self, venue: str) -> list[Result]:
         say(f"Starting a throwaway installation and a simulated {CAPABILITIES[venue].title} ...")
-        with throwaway.stages(venue, len(scenarios.SCENARIOS)) as stages:
+        offered = scenarios.offered_by(venue)
+        with throwaway.stages(venue, len(offered)) as stages:
             say(f"Forcing {len(stages)} faults, each on its own account. This takes about 30 s.\n")
-            return scenarios.run(list(zip(scenarios.SCENARIOS, stages, strict=True)))
+            return scenarios.run(list(zip(offered, stages, strict=True)))
 
     def on_account(self, account: Account, symbol: str | None, agreed: bool) -> list[Result]:
         planned = _plan(account, symbol)

@@ -64,7 +64,7 @@ def test_what_people_really_send_means_the_same(body):
         (alert(quantity="1,500"), "is not a number"),
         (alert(quantity="10%"), "is not a number"),
         (alert(qty="0.4"), "quantity: is given twice"),
-        (alert(stop_loss="48000"), "stop_loss: is not a known field"),
+        (alert(leverage="10"), "leverage: is not a known field"),
         (alert(symbol="BINANCE:BTCUSDT.P"), "BTCUSDT.P' is unknown"),
         (alert(strategy="other"), "strategy: this webhook is for tv"),
         (alert(order_id=["a"]), "order_id: must be a valid string"),

@@ -114,3 +114,14 @@ def test_the_secret_stays_out_of_logs_and_tables(hook, installation):
     kept = f"{stored}{hook.refused()}{installation.logs(10_000)}"
     assert "Not Found: /hook/[hidden]" in kept
     assert secret[:30] not in kept and hook.bot.token[:30] not in kept
+
+
+def test_a_signal_may_be_a_target_with_a_stop_or_only_protect_what_is_held(bot):
+    hook, now = Hook(bot), datetime.now(UTC).isoformat()
+    signal = {"ticker": "BINANCE:BTCUSDT", "timenow": now}
+
+    aimed = hook.send(json.dumps({**signal, "id": "Long", "Target_Position": "0.02"})).json()
+    bot.wait_for(aimed, "FILLED", price_complete=True)
+    stop = hook.send(json.dumps({**signal, "id": "Guard", "stop_loss": 49000})).json()
+
+    assert bot.wait_for(stop, "WORKING")["quantity"] == "0.01998"

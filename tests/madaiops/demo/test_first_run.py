@@ -49,7 +49,12 @@ def test_the_bot_keeps_the_paper_account_busy(demo):
     def states():
         return {order["state"] for order in demo.api("GET", "/orders?strategy=demo")["items"]}
 
+    def resting_roles():
+        found = demo.api("GET", "/orders?strategy=demo-swing&state=WORKING")["items"]
+        return {order["role"] for order in found}
+
     wait_until(lambda: {"WORKING", "FILLED"} <= states(), seconds=120)
+    wait_until(lambda: resting_roles() == {"stop_loss", "take_profit"})
     assert demo.api("GET", "/accounts/paper")["paper"] is True
     assert [a for a in demo.api("GET", "/alerts")["items"] if a["kind"] != "outage"] == []
 

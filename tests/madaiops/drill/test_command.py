@@ -15,7 +15,7 @@ from venues.alpaca import parsing as alpaca
 
 
 @pytest.mark.simulation
-def test_by_default_it_runs_seven_faults_and_touches_nothing_of_the_users(tmp_path):
+def test_by_default_it_runs_eight_faults_and_touches_nothing_of_the_users(tmp_path):
     (tmp_path / "scratch").mkdir()
     env = {
         **os.environ,

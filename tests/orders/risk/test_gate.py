@@ -39,7 +39,9 @@ def test_reducing_orders_pass_a_pause_up_to_the_smallest_position(world):
 
     world.working("sell", "0.3", "51000", reduce_only=True)
     with pytest.raises(OverLimit, match=r"at most 0\.1995 "):
-        world.place("sell", "0.2", reduce_only=True)
+        world.place("sell", "0.2", "51000", reduce_only=True)
+    with pytest.raises(OverLimit, match=r"at most 0\.4995 "):  # A resting exit would make way.
+        world.place("sell", "0.5", reduce_only=True)
     with pytest.raises(OverLimit):
         world.place("buy", "0.1", reduce_only=True)
 

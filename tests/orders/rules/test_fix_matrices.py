@@ -11,7 +11,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from orders.entry import amends
+from orders.entry import replacing
 from orders.errors import Conflict
 from orders.execution import sending
 from orders.execution.booking import Booking
@@ -202,7 +202,7 @@ class Counterparty:
 
     def replaced(self, rest):
         with open_journal(self.world.account_id) as journal:
-            amends.finish(journal, journal.order(self.order.pk))
+            replacing.finish(journal, journal.order(self.order.pk))
         assert bool(self.order.replaced_by_id) == bool(rest)
         if rest:
             self.order = Live(self.order.replaced_by_id)

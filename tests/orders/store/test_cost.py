@@ -65,10 +65,10 @@ def test_statements_per_step_for_a_batch_of_any_size(world, orders, monkeypatch)
     assert costs.pop("pass") <= 25  # It varies with the chores that are due.
     assert costs == {
         "intake": 12,
-        "claim": 8,
+        "claim": 8 + (orders > 16),  # Near the end of its budget, it asks what stops need of it.
         "record": 5,
         "acknowledgement": 5,
-        "fill": 11,
+        "fill": 12,
         "timer": 1,
         "watchdog": 5,
     }
