@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -29,6 +30,12 @@ class Changes:
     symbols: set[str] = field(default_factory=set)  # Where a position or an exit has changed.
     booked: dict[Order, list[Fill]] = field(default_factory=lambda: defaultdict(list))
     lost_stops: list[Order] = field(default_factory=list)  # Ended or cut without our asking.
+    traded_since: dict[str, datetime] = field(default_factory=dict)  # By symbol; the venue's clock.
+
+    def note_trade(self, symbol: str, time: datetime) -> None:
+        """Of a fill that is new to a position."""
+        self.symbols.add(symbol)
+        self.traded_since[symbol] = min(time, self.traded_since.get(symbol, time))
 
 
 # Sent with `anomaly`, inside the transaction that found it and under the account's lock.

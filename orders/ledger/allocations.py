@@ -5,19 +5,18 @@ from typing import Any
 from uuid import uuid4
 
 from orders import audit
-from orders.audit import SYSTEM, Actor
+from orders.audit import Actor
 from orders.errors import Conflict, Invalid
 from orders.ledger import adjustments
 from orders.ledger.reclaiming import reassign
 from orders.models import Allocation, Fill, Order
-from orders.rules import sharing
 from orders.rules.events import Event, Kind
 from orders.rules.names import clean_note
-from orders.rules.terms import MOST_DECIMALS, check_size
+from orders.rules.terms import check_size
 from orders.signals import notify
 from orders.store import book_queries, strategies
 from orders.store.journal import Journal, open_journal
-from venues.types import ZERO, Side, plain
+from venues.types import ZERO, plain
 
 UNALLOCATED = ""
 
@@ -75,7 +74,7 @@ def allocate(
             strategies.mark_traded(owner := strategies.about_to_trade(account_id, target))
             target = owner.name
         moved = {"symbol": symbol, "source": source, "target": target, "price": price}
-        return _book(journal, actor, note, key=key, quantity=quantity.copy_sign(held), **moved)
+        return book(journal, actor, note, key=key, quantity=quantity.copy_sign(held), **moved)
 
 
 def allocate_order(
@@ -110,7 +109,7 @@ def reverse(original: Allocation, actor: Actor, note: str = "") -> Allocation:
         _check_still_held(journal, original)
         moved = {name: getattr(original, name) for name in ("symbol", "quantity", "price")}
         sides = {"source": original.target, "target": original.source}
-        return _book(journal, actor, note, reverses=original, **moved, **sides)
+        return book(journal, actor, note, reverses=original, **moved, **sides)
 
 
 def _check_still_held(journal: Journal, entry: Allocation) -> None:
@@ -138,29 +137,12 @@ def net_off(journal: Journal, symbol: str, price: Decimal, actor: Actor, key: st
     for holder, size in sorted(holders(journal, symbol).items()):
         if holder != UNALLOCATED:
             entry_key = f"{key} {symbol} {holder}"
-            _book(
+            book(
                 journal, actor, "To flatten.", key=entry_key, source=holder, quantity=size, **moved
             )
 
 
-def share_out(journal: Journal, order: Order, fills: list[Fill]) -> None:
-    """The order's own strategy takes over each holder's share at the fills' price, which leaves
-    their results with them."""
-    change = sum((fill.position_change for fill in fills), ZERO)
-    if change * Side(order.side).sign <= 0:
-        return
-    value = sum((fill.position_change * fill.price for fill in fills), ZERO)
-    held = holders(journal, order.symbol)
-    held[order.strategy] = held.get(order.strategy, ZERO) - change  # As before these fills.
-    step = journal.instruments[order.symbol].rules.step
-    moved = {"symbol": order.symbol, "target": order.strategy, "order": order}
-    price, note = round(value / change, MOST_DECIMALS), f"Its share of {order}."
-    for holder, share in sorted(sharing.shares(held, -change, step).items()):
-        if share and holder != order.strategy:
-            _book(journal, SYSTEM, note, source=holder, quantity=share, price=price, **moved)
-
-
-def _book(journal: Journal, actor: Actor, note: str, **fields: Any) -> Allocation:
+def book(journal: Journal, actor: Actor, note: str, **fields: Any) -> Allocation:
     account = journal.account
     fields["key"] = fields.get("key") or uuid4().hex
     entry = account.allocations.create(actor=actor.name, note=clean_note(note, "note"), **fields)

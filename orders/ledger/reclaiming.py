@@ -51,7 +51,8 @@ def reassign(journal: Journal, order: Order, event: Event) -> None:
     journal.flush()
     journal.to_review.symbols.add(order.symbol)
     if order.booked_quantity:
-        first_fill_id = min(order.fills.values_list("pk", flat=True).order_by())
+        first_fill_id, traded_at = min(order.fills.values_list("pk", "venue_time").order_by())
+        journal.to_review.note_trade(order.symbol, traded_at)
         for strategy in (previous, order.strategy):
             positions.rebuild(journal.account, strategy, order.symbol, first_fill_id)
 

@@ -65,6 +65,7 @@ class Instrument(models.Model):
     priced_at = models.DateTimeField(null=True)
     checked_at = models.DateTimeField(null=True)  # When REST last confirmed this symbol.
     opened_at = models.DateTimeField(null=True)  # Trades before this are not ours to explain.
+    shared_out_at = models.DateTimeField(null=True)  # The last liquidation or "Close all" traded.
 
     class Meta:
         ordering = ["symbol"]

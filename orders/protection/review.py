@@ -11,7 +11,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from orders.entry import replacing, targets
-from orders.ledger import allocations
+from orders.ledger import sharing_out
 from orders.protection import alarms, cutting
 from orders.protection.following import Follower
 from orders.risk.exits import Exits
@@ -23,9 +23,7 @@ from orders.store.journal import Journal, open_journal
 
 @receiver(positions_changed)
 def review(journal: Journal, changes: Changes, **kwargs: Any) -> None:
-    for order, fills in changes.booked.items():
-        if order.is_shared_out:
-            allocations.share_out(journal, order, fills)
+    sharing_out.follow(journal, changes)
     for symbol in sorted(changes.symbols):
         exits = Exits(Exposure(journal), symbol)
         _carry_on(exits)

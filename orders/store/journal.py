@@ -235,7 +235,7 @@ class Journal:
         positions.move_balances(self.account, totals)
         positions.take_fills(self.account, self._fills)
         for order, fill in self._fills:
-            self.to_review.symbols.add(order.symbol)
+            self.to_review.note_trade(order.symbol, fill.venue_time)
             self.to_review.booked[order].append(fill)
 
 

@@ -6,7 +6,7 @@ from unittest import mock
 from orders.entry import cancels, replacing, targets
 from orders.execution import sending
 from orders.execution.booking import Booking
-from orders.ledger import allocations
+from orders.ledger import allocations, sharing_out
 from orders.protection import alarms, cutting, following
 from orders.protection.following import Follower
 from orders.rules import machine
@@ -153,7 +153,7 @@ def allocation_leaves_the_giver_its_share():
 
 @on("binance-usdm")
 def liquidation_is_not_shared_out():
-    return [mock.patch.object(allocations, "share_out")]
+    return [mock.patch.object(sharing_out, "share_out")]
 
 
 BUGS = [

@@ -1,12 +1,16 @@
 """Promises 7 and 8, checked against the venue's own orders, trades and wallet."""
 
+import math
 from collections import Counter
 from decimal import Decimal
+
+from django.db.models import Q
 
 from orders.models import Allocation, Bracket, Position
 from orders.rules.terms import is_dust
 from venues.types import Side
 
+EVERY = Q()
 ALARMS = ("stop_lost", "unplaced", "overshot")
 
 
@@ -20,23 +24,14 @@ class PositionPromises:
         self.stops_ended_by_the_venue = []  # Each while it covered a position beyond doubt.
         self.targets = {}  # Of the strategies that trade by target alone: the last one's order id.
 
-    def after_a_step(self, changed):
+    def after_a_step(self):
         self._exits_fit_their_positions()
-        for order in changed:
-            theirs = self.theirs(order)
-            if (
-                theirs
-                and theirs.origin == "liquidation"
-                and order.booked_quantity == theirs.executed
-            ):
-                assert order.strategy or order.shares.exists() or not self._had_holders(order), (
-                    f"{order}, a liquidation, left the strategies their positions"
-                )
 
     def at_rest(self):
         """Once nothing is in flight."""
         held = self._positions_by_the_venue()
         self._books_add_up(held)
+        self._liquidations_left_all_flat()
         self._resting_exits_stop_at_flat(held)
         self._brackets_have_their_stops(held)
         self._no_stop_was_lost_in_silence()
@@ -68,26 +63,32 @@ class PositionPromises:
                 f"{strategy} holds {position} {symbol}, with exits to {side} {size}"
             )
 
-    def _had_holders(self, liquidation):
-        sign = -Side(liquidation.side).sign
-        held = _booked_positions().items()
-        return any(
-            name and of == liquidation.symbol and size * sign > 0 for (name, of), size in held
-        )
+    def _liquidations_left_all_flat(self):
+        for order in self.orders.values():
+            if order.origin == "venue" and not order.strategy:
+                fill, serial = order.fills.get(), self.theirs(order).serial
+                by_then = Q(order=None, created_at__lte=fill.booked_at)
+                by_then |= Q(order__fills__venue_time__lte=fill.venue_time)
+                held = self._positions_by_the_venue(serial, by_then)
+                left = {
+                    n: size for (n, of), size in held.items() if n and size and of == order.symbol
+                }
+                assert not left, f"{order}, a liquidation, left positions: {left}"
 
     def _holdings(self):
         totals = self.exchange.accounts[self.world.key].wallet.totals
         keys = {name: self.account.holding_key(each) for name, each in self.instruments.items()}
         return {symbol: totals.get(key, 0) for symbol, key in keys.items()}
 
-    def _positions_by_the_venue(self):
+    def _positions_by_the_venue(self, before_serial=math.inf, allocated=EVERY):
         """The venue's trades of each strategy's orders, and what was allocated to it."""
         held, archive = Counter(), self.exchange.archives[self.world.key]
         for order in self.orders.values():
             key = self.account.holding_key(self.instruments[order.symbol])
             for trade in archive.trades_of[theirs.serial] if (theirs := self.theirs(order)) else ():
-                held[order.strategy, order.symbol] += trade.movements[key]
-        for each in Allocation.objects.all():
+                if trade.serial < before_serial:
+                    held[order.strategy, order.symbol] += trade.movements[key]
+        for each in Allocation.objects.filter(allocated):
             held[each.source, each.symbol] -= each.quantity
             held[each.target, each.symbol] += each.quantity
         return held
@@ -136,6 +137,7 @@ class PositionPromises:
                         size -= trade.quantity
             stops = [t for o, t in resting if o.bracket_id == bracket.pk and o.is_stop]
             uncovered = size - sum(each.remaining for each in stops)
+            uncovered -= uncovered % 1 if self.capabilities.fractions_need else 0
             assert not self._is_worth_a_stop(bracket.symbol, uncovered, bracket.stop_loss), (
                 f"Bracket {bracket.pk} is for {size} {bracket.symbol}, but {uncovered} has no stop"
             )
@@ -152,6 +154,7 @@ class PositionPromises:
             if order.state == "FILLED" or order.reason.startswith("Nothing to send"):
                 gap = abs(held[strategy, symbol] - order.target_position)
                 fees = order.quantity * Decimal("0.002") + abs(order.target_position) / 100
+                fees += gap * self.capabilities.sale_fee_in_base
                 assert not self._is_worth_a_stop(
                     symbol, gap - fees, self.instruments[symbol].price
                 ), f"{strategy} holds {held[strategy, symbol]}, not the target of {order}"

@@ -45,7 +45,7 @@ class Promises:
             self._given_up_only_with_cause(order)
             self._amend_places_what_was_asked(order)
         if entries:
-            self.positions.after_a_step(changed)
+            self.positions.after_a_step()
 
     def theirs(self, order):
         serial = self._serials.get((order.symbol, order.venue_order_id))

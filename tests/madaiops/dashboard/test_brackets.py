@@ -12,7 +12,7 @@ LEVELS = {"stop_loss": "48000", "take_profit": "52000"}
 def test_a_ticket_reviews_its_levels_and_its_orders_read_as_one_family(make_world, operator):
     world = make_world(fee_rate=0)
     reviewed = review(operator, type="market", price="", quantity="0.1", **LEVELS)
-    assert "48,000: about -200.00 USDT" in text(reviewed).replace("\N{MINUS SIGN}", "-")
+    assert "48,000.00: about -200.00 USDT" in text(reviewed).replace("\N{MINUS SIGN}", "-")
     send(operator, reviewed)
     world.settle()
 
@@ -52,7 +52,7 @@ def test_an_unprotected_position_is_protected_and_moved_once_each(make_world, op
     assert "Protect…" not in text(operator.get("/positions/"))
 
     reviewed = operator.get(operator.get(f"{page}move/").url, {"stop_loss": "49000", "review": ""})
-    assert "48,000 → 49,000" in text(reviewed)
+    assert "48,000.00 → 49,000.00" in text(reviewed)
     assert {send(operator, reviewed).url for _ in range(2)} == {page}
     world.settle()
     assert world.resting() == [("sell", Decimal("0.1"), 49_000), ("sell", Decimal("0.1"), 52_000)]

@@ -52,7 +52,7 @@ def test_one_order_is_placed_and_displayed_with_the_stream_up_or_muted(new_stage
 
 def test_every_other_venue_keeps_what_its_contract_allows(new_stage):
     venues = sorted(CAPABILITIES.keys() - {"binance-spot"})
-    casts = [(each, new_stage(venue)) for venue in venues for each in scenarios.SCENARIOS]
+    casts = [(each, new_stage(venue)) for venue in venues for each in scenarios.offered_by(venue)]
 
     results = scenarios.run(casts)
 

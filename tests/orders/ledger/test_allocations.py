@@ -11,6 +11,7 @@ from orders.ledger import allocations
 from orders.rules.sharing import shares
 from orders.store.journal import Journal
 from reconciliation.incidents import breaks
+from reconciliation.streams import holding
 from tests.support.world import OPERATOR
 
 BTC = "BTC/USDT"
@@ -144,3 +145,21 @@ def test_what_has_gone_since_cannot_be_given_back(world, gone):
         allocate(world, "1", "grid", source="trend")
     with pytest.raises(Conflict, match="trend now holds 1 "):
         allocations.reverse(entry, OPERATOR)
+
+
+def test_a_liquidation_that_is_booked_ahead_of_earlier_fills_still_leaves_all_flat(make_world):
+    world = make_world("binance-usdm")
+    world.filled("buy", "1")
+    late = world.working("buy", "3", "49000", strategy="grid")
+    world.venue.fill(late.client_order_id)
+    world.jump(0.1)
+    world.simulator.exchange.clearing.liquidate(
+        world.simulator.exchange.accounts[world.key], "USDT"
+    )
+    events = [each for message in world.line.take() for each in world.adapter.parse_event(message)]
+
+    for report in reversed(events):
+        holding.apply(world.account_id, [report])
+
+    assert [world.position(name) for name in ("trend", "grid", "")] == [0, 0, 0]
+    assert world.account.positions.get(strategy="grid").realized == 3000
