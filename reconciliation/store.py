@@ -127,7 +127,8 @@ def signs_of_trouble(
         f"""SELECT account_id, 'cancels' FROM orders_order
             WHERE {BEING_CANCELLED} AND cancel_requested_at <= %s
         UNION SELECT account_id, 'stops' FROM orders_order
-            WHERE {UNSENT} AND (stop_price IS NOT NULL OR role = 'stop_loss') AND created_at <= %s
+            WHERE ({UNSENT} OR {IN_DOUBT}) AND created_at <= %s
+                AND (stop_price IS NOT NULL OR role = 'stop_loss')
         UNION SELECT account_id, 'doubts' FROM orders_order
             WHERE {IN_DOUBT} AND NOT doubt_accepted AND doubt_since <= %s
         UNION SELECT account_id, 'doubts' FROM reconciliation_finding

@@ -77,6 +77,12 @@ class VenueCapabilities:
         return self.can_prove_absence or self.duplicate_rule == DuplicateRule.REFUSED_FOR_GOOD
 
     @property
+    def seconds_per_order(self) -> float:
+        """How long the tightest limit on a burst of orders takes to earn one."""
+        limits = [x for x in self.rate_limits if x.name == "orders" and x.window_seconds <= 60]
+        return max((x.window_seconds / x.amount for x in limits), default=0)
+
+    @property
     def seconds_per_request(self) -> float:
         """How long the tightest limit on reads takes to earn the cheapest one."""
         return max(x.window_seconds / x.amount for x in self.rate_limits if x.name != "orders")

@@ -40,6 +40,7 @@ OTHER_NAMES = {
 }
 # Any other unknown field is refused: ignoring a trailing stop or a leverage would be dangerous.
 REMARKS = ("comment", "exchange", "interval", "close", "position_size", "market_position")
+NEVER_EMPTY = ("stop_loss", "take_profit", "target_position")  # Or a stop would be dropped.
 _EPOCH = re.compile(r"[0-9]{10}(\.[0-9]{1,6})?|[0-9]{13}")
 
 
@@ -103,6 +104,8 @@ def _fields(sent: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for typed, value in sent.items():
         name = OTHER_NAMES.get(typed.strip().lower(), typed.strip().lower())
+        if name in NEVER_EMPTY and value == "":
+            raise Invalid("is empty; give a number, or leave it out", field=name)
         if name in REMARKS or value in ("", None):
             continue
         if name in fields:

@@ -137,7 +137,7 @@ class _Books:
             **self._size(position.quantity, instrument, live),
             "strategy": position.strategy,
             "protection": position.quantity
-            and protection_of(position, resting, held, instrument.rules.step, enforced),
+            and protection_of(position, resting, held, instrument, enforced),
             "entry": entry,
             "realized": position.realized,
             "unrealized": position.quantity * (price - entry) if entry and price else None,

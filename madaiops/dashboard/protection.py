@@ -6,10 +6,11 @@ from decimal import Decimal
 
 from django.db.models import Q
 
-from orders.models import Bracket, Order, Position
+from orders.models import Bracket, Instrument, Order, Position
 from orders.risk.exits import as_exits
 from orders.rules.exits import Sharing, allowed_sizes, by_priority
 from orders.rules.states import State
+from orders.rules.terms import is_dust
 from venues.types import ZERO, Side
 
 
@@ -19,7 +20,7 @@ class Protection:
     targets: list[Order]
     held_targets: list[Decimal]  # Those that MadaiOps keeps, and not the venue.
     percent: int  # Rounded down.
-    is_whole: bool  # Less than a step is left uncovered.
+    is_whole: bool  # What is left uncovered is too little for an order.
     result_if_hit: Decimal | None  # On what is covered, if each stop fills at its stop price.
 
 
@@ -38,7 +39,7 @@ def protection_of(
     position: Position,
     resting: Sequence[Order],
     held: Sequence[Bracket],
-    step: Decimal,
+    instrument: Instrument,
     holding: Decimal | None,
 ) -> Protection:
     """`resting` and `held` are of the position's account and symbol. `holding` is the account's
@@ -67,6 +68,7 @@ def protection_of(
             if (e.strategy, e.side) == (position.strategy, side) and e.take_profit
         ],
         int(100 * covered / size),
-        covered == size or (bool(covered) and size - covered < step),
+        covered == size
+        or (bool(covered) and is_dust(size - covered, instrument.price, instrument.rules)),
         sum(results, ZERO) if results else None,
     )

@@ -6,10 +6,11 @@ from orders.errors import OverLimit, Paused
 from orders.models import Order
 from orders.risk import gate
 from orders.risk.exits import Exits
+from orders.risk.exposure import Exposure
 from orders.risk.limits import RATE_LIMITS, Limiter
 from orders.rules import terms as terms_rules
 from orders.rules.terms import FEE_ALLOWANCE
-from venues.types import Terms
+from venues.types import OrderType, Terms
 
 CLOSES_STRATEGY = "It closes that strategy's position."
 
@@ -27,6 +28,10 @@ def admit(
     reduce-only, and cut to fit."""
     journal = limiter.journal
     terms_rules.check(terms, journal.instruments[terms.symbol].rules, journal.account.capabilities)
+    gate.check_spares_brackets(limiter.exposure, terms)
+    if not terms.reduce_only and _competes_with_a_bracket(limiter.exposure, strategy, terms):
+        checks = _admit(limiter, strategy, replace(terms, reduce_only=True), by_person).checks
+        return Admission(checks, binds="It closes a position that has a bracket.")
     try:
         return _admit(limiter, strategy, terms, by_person, closes)
     except (Paused, OverLimit) as refusal:
@@ -38,6 +43,17 @@ def admit(
     gate.check_pause(journal, strategy, terms, by_person)
     checks = check_limits(limiter, strategy, terms, by_person)
     return Admission(checks, binds="It was admitted as a protective stop.")
+
+
+def _competes_with_a_bracket(exposure: Exposure, strategy: str, terms: Terms) -> bool:
+    """A plain order within the position would sell what the bracket sells too, so it is taken as an
+    exit. A market order is never refused for that."""
+    if not exposure.has_bracket(strategy, terms):
+        return False
+    if terms.type == OrderType.MARKET:
+        return terms.quantity <= gate.room_to_reduce(exposure, strategy, terms)
+    closable = -terms.side.sign * exposure.position(strategy, terms.symbol)
+    return terms.quantity * (1 - FEE_ALLOWANCE) <= closable
 
 
 def _admit(

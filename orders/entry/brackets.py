@@ -14,6 +14,7 @@ from orders.risk import families, gate
 from orders.risk.exits import Exits, as_exits
 from orders.risk.exposure import Exposure
 from orders.risk.families import Family, Role
+from orders.risk.gate import MOVE_INSTEAD
 from orders.risk.limits import Limiter
 from orders.rules import terms as terms_rules
 from orders.rules.brackets import Levels, check_levels, stop_terms, target_terms
@@ -58,8 +59,9 @@ def first_exit(exposure: Exposure, strategy: str, held: HeldPosition, levels: Le
     uncovered = _uncovered(exits, strategy, bool(levels.stop_loss))
     quantity = held.quantity or terms_rules.sized(terms, uncovered, rules, capabilities).quantity
     if not 0 < quantity <= uncovered:
+        how = MOVE_INSTEAD if exits.brackets_of(strategy, side) else "amend those, or cancel them"
         problem = f"of the {plain(abs(position))} that {strategy} holds, {plain(uncovered)} is free"
-        raise OverLimit(f"{problem} of other exits; amend those, or cancel them", field="quantity")
+        raise OverLimit(f"{problem} of other orders; {how}", field="quantity")
     check(exits, strategy, side, quantity, levels)
     return replace(terms, quantity=quantity)
 
@@ -139,21 +141,27 @@ def check_move(journal: Journal, order: Order, asked: Levels, actor: Actor) -> F
     exits = Exits(exposure, order.symbol)
     whole = size // 1 if journal.account.capabilities.fractions_need else size
     check(exits, order.strategy, family.side, whole, asked, entry, adds_a_stop=adds_a_stop)
-    rules, capabilities = journal.instruments[order.symbol].rules, journal.account.capabilities
-    terms = target_terms(family.side, asked, rules) or stop_terms(
-        family.side, asked, rules, capabilities
-    )
-    assert terms
-    gate.check_pause(journal, order.strategy, terms, actor.is_person)
-    check_limits(Limiter(exposure), order.strategy, terms, actor.is_person)
+    by_person = actor.is_person
+    terms = check_pause(journal, order.strategy, family.side, order.symbol, asked, by_person)
+    check_limits(Limiter(exposure), order.strategy, terms, by_person)
     return family
+
+
+def check_pause(
+    journal: Journal, strategy: str, side: Side, symbol: str, asked: Levels, by_person: bool
+) -> Terms:
+    """New levels pass a pause as such exits would. Returns the one that passes the fewest."""
+    rules, capabilities = journal.instruments[symbol].rules, journal.account.capabilities
+    terms = target_terms(side, asked, rules) or stop_terms(side, asked, rules, capabilities)
+    assert terms
+    gate.check_pause(journal, strategy, terms, by_person)
+    return terms
 
 
 def move(journal: Journal, order: Order, asked: Levels, actor: Actor) -> None:
     bracket = check_move(journal, order, asked, actor).bracket
-    levels = Levels(asked.stop_loss or bracket.stop_loss, asked.take_profit or bracket.take_profit)
-    _set_levels(bracket, levels)
-    data = {name: level and plain(level) for name, level in asdict(levels).items()}
+    _set_levels(bracket, asked)
+    data = {name: level and plain(level) for name, level in asdict(bracket.levels).items()}
     journal.log(order, Event(Kind.BRACKET_MOVED, actor.source, data, actor=actor.name))
     journal.to_review.symbols.add(order.symbol)
     if actor.is_person:
@@ -198,12 +206,7 @@ def _references(
 
 def _check_room_for_a_stop(exits: Exits, strategy: str, side: Side, levels: Levels) -> None:
     capabilities = exits.journal.account.capabilities
-    if most := exits.journal.instruments[exits.symbol].rules.max_stops:
-        plain_stops = [e for e in exits.wanted if e.is_stop and not e.is_bracket_exit]
-        count = len(plain_stops) + sum(bool(each.bracket.stop_loss) for each in exits.families)
-        if count >= most:
-            problem = f"{capabilities.title} allows {most} stops on {exits.symbol}"
-            raise OverLimit(f"{problem}, and {count} are open or planned", field="stop_loss")
+    gate.check_number_of_stops(exits, "stop_loss")
     if capabilities.refuses_wash_trades and not levels.take_profit:
         opposite = exits.journal.account.orders.open().filter(
             symbol=exits.symbol, side=side.opposite, oco_group="", target_position=None
@@ -217,12 +220,15 @@ def _check_room_for_a_stop(exits: Exits, strategy: str, side: Side, levels: Leve
 
 def _uncovered(exits: Exits, strategy: str, for_a_stop: bool) -> Decimal:
     own = [e for e in exits.wanted if e.owner == strategy and not e.is_bracket_exit]
-    if exits.journal.account.capabilities.enforces_reduce_only:
+    if is_enforced := exits.journal.account.capabilities.enforces_reduce_only:
         own = [each for each in own if each.is_stop == for_a_stop]
     side = Side.reducing(position := exits.position(strategy))
     taken = [each.size for each in as_exits(own) if each.side == side]
     taken += [each.size for each in exits.brackets_of(strategy, side)]
-    return max(abs(position) - sum(taken), ZERO)
+    free = max(abs(position) - sum(taken), ZERO)
+    return (
+        free if is_enforced else min(free, exits.exposure.reducible(strategy, exits.symbol, side))
+    )
 
 
 def _open(journal: Journal, order: Order, side: Side, carried: Decimal = ZERO) -> Bracket:
@@ -244,6 +250,8 @@ def _join(journal: Journal, order: Order, bracket: Bracket, role: str) -> None:
     journal.touch(order)
 
 
-def _set_levels(bracket: Bracket, levels: Levels) -> None:
+def _set_levels(bracket: Bracket, asked: Levels) -> None:
+    """One that is left out stays."""
+    levels = Levels(asked.stop_loss or bracket.stop_loss, asked.take_profit or bracket.take_profit)
     was_refused = bracket.target_was_refused and levels.take_profit == bracket.take_profit
     bracket.change(**asdict(levels), target_was_refused=was_refused)

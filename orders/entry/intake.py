@@ -74,8 +74,8 @@ def take_all(journal: Journal, decisions: Sequence[Decision]) -> list[Placed | R
             results.append(each if isinstance(each, Refusal) else _take(limiter, known, *each))
         except Refusal as refusal:
             results.append(refusal)
-        if isinstance(each, tuple) and isinstance(each[0].terms, Target):
-            limiter = Limiter(Exposure(journal))  # It has written orders that were only added.
+        if isinstance(each, tuple) and (each[0].levels or isinstance(each[0].terms, Target)):
+            limiter = Limiter(Exposure(journal))  # It has written what the last one had read.
     recorded = {each.order.strategy for each in results if isinstance(each, Placed)}
     for strategy in owners.values():
         if strategy.name in recorded:

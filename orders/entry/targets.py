@@ -65,6 +65,7 @@ def check(journal: Journal, decision: Decision, target: Target) -> tuple[Sizing,
         exits, side = Exits(exposure, target.symbol), Side.reducing(target.position)
         is_flat = side.sign * exits.position(strategy) >= 0
         entry = terms if is_flat and terms.quantity else None
+        brackets.check_pause(journal, strategy, side, target.symbol, decision.levels, by_person)
         is_new = not any(e.bracket.stop_loss for e in exits.brackets_of(strategy, side))
         brackets.check(
             exits, strategy, side, abs(target.position), decision.levels, entry, adds_a_stop=is_new
@@ -124,7 +125,7 @@ def _act(journal: Journal, order: Order, sizing: Sizing) -> None:
         why = {"reason": "The position has moved meanwhile."}
         journal.restate(order, sizing.terms, Event(Kind.RESTATED, Source.SYSTEM, why))
     for stop in sizing.giving_way:
-        if stop.is_stop and stop.is_ours and sizing.terms.quantity:
+        if stop.is_stop and stop.is_ours and (sizing.terms.quantity or order.levels):
             bind(journal, stop, f"The target of {order} counts it as an exit.")
     sent = _add_first(journal, order, sizing.first) if sizing.first else order
     if sent.reduce_only and sent.origin == Order.Origin.OPERATOR:

@@ -22,7 +22,7 @@ from orders.store import order_queries, risk_queries
 from orders.store.journal import Journal
 from venues.capabilities import DuplicateRule
 from venues.interface import REQUEST_LIFETIME, Venue
-from venues.types import OrderRef, OrderType, Side, Terms
+from venues.types import OrderRef, Side, Terms
 
 HOLD = timedelta(milliseconds=400)
 LONGEST_BACKOFF_SECONDS = 15
@@ -118,7 +118,6 @@ class Sender:
         family = self._family_of_stop(order)
         try:
             self._pass_pauses(exits, order)
-            self._close_ahead_of_a_bracket(exits, order)
             waits = turns.obstacle(exits, order, family)
         except Paused as pause:
             return self._hold(order, f"{str(pause).rstrip('.')}.")
@@ -162,27 +161,17 @@ class Sender:
             gate.check_pause(self.journal, order.strategy, terms, by_person, resend_ordered=ordered)
 
         try:
-            # A bracket's stop is one, also where it has to go at the market.
-            as_stop = order.role == Role.STOP_LOSS
-            check(replace(order.terms, type=OrderType.STOP) if as_stop else order.terms_in_force)
+            check(order.terms_in_force)
         except Paused:
-            is_under_way = order.has_right_of_way or replacing.is_own_replacement(order)
-            if self.journal.account.enabled and is_under_way:
+            is_under_way = order.is_bracket_exit or order.has_right_of_way
+            if self.journal.account.enabled and (
+                is_under_way or replacing.is_own_replacement(order)
+            ):
                 return
             if order.is_exit or not exits.would_protect(order.strategy, order.terms):
                 raise
             check(replace(order.terms, reduce_only=True))
             bind(self.journal, order, "It passed a pause as a protective stop.")
-
-    def _close_ahead_of_a_bracket(self, exits: Exits, order: Order) -> None:
-        """A plain market order must not fail because a bracket has set the position aside."""
-        is_plain = order.type == OrderType.MARKET and not order.is_exit
-        if not is_plain or self.capabilities.enforces_reduce_only:
-            return
-        strategy, terms = order.strategy, order.terms
-        has_one = self._exits_in(order.symbol).brackets_of(strategy, terms.side)
-        if has_one and order.quantity <= gate.room_to_reduce(exits.exposure, strategy, terms):
-            bind(self.journal, order, "It closes a position that has a bracket.")
 
     def _make_way(self, exits: Exits, order: Order) -> Order | None:
         """Only now that the order could go, so that no stop is gone for longer than it must be.

@@ -23,6 +23,7 @@ class Bracket(models.Model):
     carried = Amount(default=ZERO)
     target_is_held = models.BooleanField(default=False)  # MadaiOps watches the price for it.
     target_was_refused = models.BooleanField(default=False)  # The venue would not let it rest.
+    is_behind = models.BooleanField(default=False)  # Its exits are to grow, but not just yet.
     created_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
     reason = models.TextField(default="")  # Why it ended.

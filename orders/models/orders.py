@@ -28,11 +28,11 @@ class OrderQuerySet(models.QuerySet["Order"]):
     def being_cancelled(self) -> Self:
         return self.filter(due_at__isnull=False, state=State.CANCEL_REQUESTED)
 
-    def unsent_stops(self) -> Self:
-        """Those that a position is waiting for."""
+    def awaited_stops(self) -> Self:
+        """Those that a position is waiting for: unsent, or with no answer."""
         is_exit = Q(reduce_only=True) | Q(bound_to_position=True)
         is_stop = Q(stop_price__isnull=False) | Q(role=Order.Role.STOP_LOSS)
-        return self.filter(is_exit, is_stop, due_at__isnull=False, state=State.PENDING_NEW)
+        return self.open().filter(is_exit, is_stop, state=State.PENDING_NEW)
 
     def unanswered(self) -> Self:
         """Sent, but the venue has not named them."""

@@ -1,16 +1,15 @@
 """Bringing one bracket's orders to what `rules.brackets` says that they should be."""
 
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from orders.audit import SYSTEM
 from orders.entry import cancels, replacing
-from orders.errors import Paused
 from orders.models import Order
 from orders.protection import bracket_exits
 from orders.protection.alarms import flag
 from orders.protection.bracket_exits import FRESH_PRICE
-from orders.risk import gate
 from orders.risk.exits import Exits
 from orders.risk.families import Family, Role
 from orders.rules import brackets as bracket_rules
@@ -24,6 +23,9 @@ from orders.signals import Changes
 from venues.capabilities import Oco
 from venues.types import OrderType, Terms, TimeInForce, plain
 
+SMALL_GROWTH = Decimal("0.25")
+ORDERS_BETWEEN_RESIZES = 10  # For a small growth, an exit waits until the venue has earned these.
+
 
 class Follower:
     def __init__(self, exits: Exits, family: Family, room: Decimal) -> None:
@@ -31,6 +33,7 @@ class Follower:
         self.journal, self.bracket = exits.journal, family.bracket
         self.instrument = self.journal.instruments[exits.symbol]
         self.capabilities = self.journal.account.capabilities
+        self.is_behind = False
 
     def follow(self, changes: Changes) -> None:
         family = self.family
@@ -47,6 +50,7 @@ class Follower:
         wanted = self._wanted(Situation(family.size, self.room, passed, may_rest, reached))
         self._keep_stop(wanted)
         self._keep_target(wanted)
+        self.bracket.change(is_behind=self.is_behind)
 
     def _wanted(self, situation: Situation) -> WantedExits:
         side, levels, rules = self.family.side, self.bracket.levels, self.instrument.rules
@@ -138,13 +142,11 @@ class Follower:
         bracket, target = self.bracket, self.family.target
         if bracket.target_was_refused or not bracket.take_profit:
             return False
-        is_there = target and not target.is_immediate and (target.amending or not target.is_ending)
-        if not is_there and self._is_paused():
-            return False
         if not bracket.stop_loss:
             return True
         if not self.capabilities.oco:
             return self.exits.is_sole_holder(bracket.strategy)
+        is_there = target and not target.is_immediate and not target.is_ending
         price = self._fresh_price()  # The venue refuses an OCO whose target would trade at once.
         is_passed = price and bracket_rules.is_reached(self.family.side, bracket.take_profit, price)
         return bool(is_there or not is_passed)
@@ -152,7 +154,7 @@ class Follower:
     def _target_is_reached(self) -> bool:
         """By a price that is newer than the last try."""
         price, level, last = self._fresh_price(), self.bracket.take_profit, self.family.target
-        if not (price and level and self.instrument.priced_at) or self._is_paused():
+        if not (price and level and self.instrument.priced_at):
             return False
         is_new = not (last and last.is_immediate and last.is_closed) or (
             self.instrument.priced_at > last.updated_at
@@ -162,17 +164,6 @@ class Follower:
     def _fresh_price(self) -> Decimal | None:
         is_fresh = is_recent(self.instrument.priced_at, self.journal.now, FRESH_PRICE)
         return self.instrument.price if is_fresh else None
-
-    def _is_paused(self) -> bool:
-        bracket = self.bracket
-        terms = bracket_rules.target_terms(self.family.side, bracket.levels, self.instrument.rules)
-        assert terms
-        try:
-            by_person = bracket.origin == Order.Origin.OPERATOR
-            gate.check_pause(self.journal, bracket.strategy, terms, by_person)
-        except Paused:
-            return True
-        return False
 
     # Changing its orders.
 
@@ -220,8 +211,21 @@ class Follower:
                     cancels.end_order(journal, each, SYSTEM, self._why_cancelled())
         elif not (is_moving or order.is_ending or (order.is_stop and order.executed_quantity)):
             size = (sized_as or order).unbooked_quantity
-            if is_outdated or wanted != replace(order.terms_in_force, quantity=size):
+            as_it_is = replace(order.terms_in_force, quantity=size)
+            if not is_outdated and self._can_grow_later(order, as_it_is, wanted):
+                self.is_behind = True
+            elif is_outdated or wanted != as_it_is:
                 self._change(order, wanted, grows=wanted.quantity >= size)
+
+    def _can_grow_later(self, order: Order, as_it_is: Terms, wanted: Terms) -> bool:
+        """An entry that fills in a hundred parts must not spend the request budget on its exits."""
+        growth = wanted.quantity / as_it_is.quantity - 1 if as_it_is.quantity else SMALL_GROWTH
+        is_small = 0 < growth < SMALL_GROWTH and wanted == replace(
+            as_it_is, quantity=wanted.quantity
+        )
+        pace = ORDERS_BETWEEN_RESIZES * self.capabilities.seconds_per_order
+        is_new = is_recent(order.attempted_at, self.journal.now, timedelta(seconds=pace))
+        return is_small and is_new and bool(self.family.open_entries)
 
     def _keep_urgent(self, order: Order) -> None:
         """Once it is sent, it is beyond recall."""

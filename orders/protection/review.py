@@ -41,9 +41,9 @@ def review(journal: Journal, changes: Changes, **kwargs: Any) -> None:
                 alarms.report_overshoot(exits, order)
 
 
-def look_at_held_targets(account_id: int) -> None:
-    """For when prices have been read."""
-    if symbols := bracket_queries.symbols_with_a_held_target(account_id):
+def look_at_brackets(account_id: int) -> None:
+    """For what no order sets off: a held target's price, or an exit's turn to grow."""
+    if symbols := bracket_queries.symbols_to_look_at(account_id):
         with open_journal(account_id) as journal:
             journal.to_review.symbols.update(symbols)
 

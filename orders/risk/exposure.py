@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
-from orders.models import Order
-from orders.store import book_queries, risk_queries
+from orders.models import Bracket, Order
+from orders.store import book_queries, bracket_queries, risk_queries
 from orders.store.journal import Journal
 from orders.store.risk_queries import Pending
 from venues.types import ZERO, Side, Terms
@@ -42,6 +42,16 @@ class Exposure:
     @cached_property
     def _positions(self) -> dict[tuple[str, str], Decimal]:
         return book_queries.position_sizes(self.journal.account.pk)
+
+    @cached_property
+    def brackets(self) -> list[Bracket]:
+        """Those that have not ended."""
+        return bracket_queries.live_in_account(self.journal.account.pk)
+
+    def has_bracket(self, strategy: str, terms: Terms) -> bool:
+        """On the position that these terms would reduce."""
+        wanted = (strategy, terms.symbol, terms.side)
+        return any((each.strategy, each.symbol, each.side) == wanted for each in self.brackets)
 
     def _live(self, strategy: str | None) -> list[Pending]:
         added = (as_pending(order) for order in self.journal.added if not order.is_closed)

@@ -16,6 +16,7 @@ from orders.store.journal import Journal
 from venues.types import ZERO, OrderType, Terms, plain
 
 FRESHNESS = timedelta(seconds=30)
+MOVE_INSTEAD = "its bracket has the rest, so amend that one's stop_loss or take_profit instead"
 
 
 def check_pause(
@@ -54,11 +55,42 @@ def room_to_reduce(exposure: Exposure, holder: str | None, terms: Terms) -> Deci
 
 def check_reduces(exposure: Exposure, holder: str | None, terms: Terms) -> None:
     if terms.quantity > (room := room_to_reduce(exposure, holder, terms)):
+        hint = f"; {MOVE_INSTEAD}" if holder and exposure.has_bracket(holder, terms) else ""
         raise OverLimit(
             f"a {terms.side} of {plain(terms.quantity)} could do more than reduce the position; "
-            f"counting live orders, at most {plain(room)} {terms.symbol} surely reduces it",
+            f"counting live orders, at most {plain(room)} {terms.symbol} surely reduces it{hint}",
             field="reduce_only",
         )
+
+
+def check_number_of_stops(exits: Exits, field: str) -> None:
+    """That one more is within the venue's limit. A bracket has its place before its entry fills."""
+    if most := exits.journal.instruments[exits.symbol].rules.max_stops:
+        plain_stops = [e for e in exits.wanted if e.is_stop and not e.is_bracket_exit]
+        count = len(plain_stops) + sum(bool(each.bracket.stop_loss) for each in exits.families)
+        if count >= most:
+            problem = f"{exits.journal.account.capabilities.title} allows {most} stops on"
+            raise OverLimit(
+                f"{problem} {exits.symbol}, and {count} are open or planned", field=field
+            )
+
+
+def check_spares_brackets(exposure: Exposure, terms: Terms) -> None:
+    """A resting order must not make the venue refuse a stop that a bracket has been promised."""
+    own = exposure.leaving and exposure.leaving.bracket_id
+    stopped = [
+        e for e in exposure.brackets if e.symbol == terms.symbol and e.stop_loss and e.pk != own
+    ]
+    if stopped and terms.type in STOP_TYPES:
+        check_number_of_stops(Exits(exposure, terms.symbol), "stop_price")
+    capabilities = exposure.journal.account.capabilities
+    if capabilities.refuses_wash_trades and terms.type != OrderType.MARKET:
+        for bracket in stopped:
+            if bracket.side != terms.side and not bracket.take_profit:
+                problem = (
+                    f"{capabilities.title} takes no {terms.side} beside a lone {bracket.side} stop"
+                )
+                raise Invalid(f"{problem}, which a bracket of {bracket.strategy} has", field="side")
 
 
 def check_closes(exposure: Exposure, holder: str | None, terms: Terms) -> None:

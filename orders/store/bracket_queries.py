@@ -15,14 +15,19 @@ def live(account_id: int, symbol: str) -> list[Bracket]:
     return statements.load(Bracket, where, account_id, symbol)
 
 
+def live_in_account(account_id: int) -> list[Bracket]:
+    return statements.load(Bracket, "account_id = %s AND ended_at IS NULL ORDER BY id", account_id)
+
+
 def by_ids(ids: Collection[int]) -> list[Bracket]:
     return statements.load(Bracket, "id = ANY(%s)", list(ids))
 
 
-def symbols_with_a_held_target(account_id: int) -> list[str]:
+def symbols_to_look_at(account_id: int) -> list[str]:
+    """Where a bracket waits for a price or for time to pass."""
     found = statements.prepared(
         "SELECT DISTINCT symbol FROM orders_bracket "
-        "WHERE account_id = %s AND ended_at IS NULL AND target_is_held",
+        "WHERE account_id = %s AND ended_at IS NULL AND (target_is_held OR is_behind)",
         account_id,
     )
     return [symbol for (symbol,) in found]

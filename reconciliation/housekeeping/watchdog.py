@@ -107,8 +107,10 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         what = "The venue has not confirmed the cancel of"
         trouble.update(_about(status, AlertKind.CANCEL_UNCONFIRMED, what, old))
     if "stops" in signs:
-        old = orders.unsent_stops().filter(created_at__lte=status.now - STOP_PATIENCE)
-        trouble.update(_about(status, AlertKind.STOP_WAITING, "A stop is still not sent:", old))
+        old = orders.awaited_stops().filter(created_at__lte=status.now - STOP_PATIENCE)
+        trouble.update(
+            _about(status, AlertKind.STOP_WAITING, "This stop is not known to rest:", old)
+        )
     if "fills" in signs:
         old = orders.missing_fills().filter(updated_at__lte=status.now - FRESHNESS)
         trouble.update(_about(status, AlertKind.FILLS_MISSING, "Fills are still missing for", old))

@@ -247,8 +247,8 @@ GUIDES: dict[AlertKind, Guide] = {
         "A position is waiting for its stop",
         Severity.CRITICAL,
         Life.CONDITION,
-        "MadaiOps keeps trying, and the order's page says what it waits for. If the position must "
-        "not stay unprotected, close it.",
+        "The order's page says what it waits for. If it is in doubt, look for it at the venue and "
+        "settle that first, since a Close waits for it too.",
     ),
     AlertKind.TARGET_MISSED: Guide(
         "A strategy is not at its target position",

@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from orders.connectivity import accounts
 from orders.ledger import adjustments
-from orders.protection.review import look_at_held_targets
+from orders.protection.review import look_at_brackets
 from orders.store.journal import open_journal
 from reconciliation.models import Finding
 from reconciliation.rules import balances
@@ -170,7 +170,7 @@ class Check:
             pass_state.prices_asked_at = self.now
             self.keep_lease()
             attempt(lambda: accounts.store_prices(account, venue.prices()))
-            look_at_held_targets(account.pk)
+        look_at_brackets(account.pk)
         failing = any(symbols.instruments[name].rules.trading for name in symbols.problems)
         if self._is_due(pass_state.rules_asked_at, RULES_WHILE_FAILING if failing else RULES_EVERY):
             pass_state.rules_asked_at = self.now

@@ -81,7 +81,7 @@ def amend_ignores_a_racing_fill():
     count = replacing.executed_by_replaced
 
     def as_when_asked(journal, original):
-        asked = original.log.filter(kind=Kind.AMEND_ASKED).last() if original.amending else original
+        asked = original.log.filter(kind=Kind.AMEND_ASKED).last() or original
         return count(journal, original) - (original.executed_quantity - asked.executed_quantity)
 
     return [mock.patch.object(replacing, "executed_by_replaced", as_when_asked)]

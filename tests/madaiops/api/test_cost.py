@@ -56,4 +56,4 @@ def test_a_batch_of_any_size_takes_the_same_few_statements(world, caller, size):
     requests, results = [trading._Request(caller, each, "") for each in decisions], []
     count = statements(lambda: results.extend(trading._place_all(caller.account_id, requests)))
     assert [status for status, _ in results] == [201] * size
-    assert count <= 10
+    assert count <= 11

@@ -64,6 +64,7 @@ def test_what_people_really_send_means_the_same(body):
         (alert(quantity="1,500"), "is not a number"),
         (alert(quantity="10%"), "is not a number"),
         (alert(qty="0.4"), "quantity: is given twice"),
+        (alert(stop_loss=""), "stop_loss: is empty"),
         (alert(leverage="10"), "leverage: is not a known field"),
         (alert(symbol="BINANCE:BTCUSDT.P"), "BTCUSDT.P' is unknown"),
         (alert(strategy="other"), "strategy: this webhook is for tv"),

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from orders.entry import cancels, kills
-from orders.errors import Conflict, Invalid, OverLimit
+from orders.errors import Conflict, Invalid, OverLimit, Paused
 from orders.models import Order
 from orders.risk import pauses
 from orders.store.journal import open_journal
@@ -235,7 +235,7 @@ def test_a_held_position_is_protected_once(desk):
     assert desk.protect(**desk.levels, idempotency_key="guard").pk == stop.pk
     with pytest.raises(Conflict, match="stop_loss was"):
         desk.protect(stop_loss=desk.at(97), idempotency_key="guard")
-    with pytest.raises(OverLimit, match="0 is free of other exits"):
+    with pytest.raises(OverLimit, match="0 is free of other orders; its bracket"):
         desk.protect(**desk.levels)
 
 
@@ -301,14 +301,68 @@ def test_a_dead_bot_and_a_kill_that_keeps_stops_spare_it_and_a_full_kill_does_no
     assert (desk.resting(), desk.told(), kills.tally(killed).confirmed) == ([], [], 2)
 
 
-def test_a_fill_during_a_persons_pause_gets_its_stop_and_later_its_target(desk):
+def test_it_goes_on_through_a_persons_pause(desk):
     entry = desk.working("buy", 10 * desk.unit, desk.at(99), **desk.levels)
     pauses.pause(desk.account, OPERATOR, "A look around.")
     desk.venue.fill(entry.client_order_id)
     desk.settle()
-    assert desk.resting() == exits_for(desk, 10, target=None)
-    desk.account.pauses.update(lifted_at=entry.updated_at)
-    desk.run_until(lambda: desk.resting() == exits_for(desk, 10), seconds=10)
+    desk.amend(entry, stop_loss=desk.at(97))
+    desk.settle()
+    assert desk.resting() == exits_for(desk, 10, stop=97)
+    with pytest.raises(Paused):
+        desk.amend(entry, take_profit=desk.at(105))
+
+
+@pytest.mark.parametrize("kind", ["stop", "limit"])
+def test_a_plain_order_beside_a_bracket_never_takes_it_past_flat(desk, kind):
+    bracketed(desk)
+    terms = {"stop_price": desk.at(99)} if kind == "stop" else {"price": desk.at(101)}
+    if desk.account.capabilities.oco:
+        with pytest.raises(OverLimit, match="its bracket has the rest"):
+            desk.place("sell", 10 * desk.unit, **terms)
+    else:
+        desk.working("sell", 10 * desk.unit, **terms)
+    desk.move_to(97 if kind == "stop" else 105)
+    desk.settle()
+    assert (desk.position(), desk.resting(), desk.is_calm) == (0, [], True)
+
+
+@pytest.mark.parametrize(("venue", "apart"), [("binance-spot", 0.2), ("alpaca", 0.5)])
+def test_an_entry_that_fills_in_many_parts_keeps_within_the_real_limits(make_desk, venue, apart):
+    desk = make_desk(venue, before=lambda world: world.control.set_rate_limits())
+    entry = desk.working("buy", 100 * desk.unit, desk.at(99), **desk.levels)
+    covered = []
+    for filled in range(1, 81):
+        desk.venue.fill(entry.client_order_id, desk.unit)
+        desk.run(apart)
+        stops = [size for _, size, level in desk.resting() if level == desk.at(98)]
+        covered.append(sum(stops) / (filled * desk.unit))
+    assert min(covered[5:]) >= 0.7
+    desk.run_until(lambda: desk.resting()[1:] == exits_for(desk, 80), seconds=20)
+    assert desk.is_calm
+
+
+def test_a_stop_in_doubt_is_an_alarm_of_its_own(make_desk):
+    desk = make_desk("alpaca")
+    entry = desk.working("buy", 10, desk.at(99), **desk.levels)
+    desk.venue.fault("error_before")
+    desk.venue.fill(entry.client_order_id)
+    desk.run_until(lambda: desk.told() == ["stop_waiting"], seconds=12)
+
+
+def test_later_orders_cannot_take_the_place_of_a_planned_stop(make_desk):
+    desk = make_desk("alpaca")
+    desk.working("buy", 10, desk.at(99), stop_loss=desk.at(98))
+    with pytest.raises(Invalid, match="beside a lone sell stop"):
+        desk.place("buy", 1, desk.at(90), strategy="other")
+
+
+def test_a_position_that_a_plain_order_has_set_aside_cannot_be_protected(make_desk):
+    desk = make_desk("alpaca")
+    desk.filled("buy", 10)
+    desk.working("sell", 10, desk.at(104))
+    with pytest.raises(OverLimit, match="0 is free of other orders"):
+        desk.protect(stop_loss=desk.at(98))
 
 
 @pytest.mark.parametrize(
@@ -338,6 +392,8 @@ def test_a_bracket_beyond_the_venues_number_of_stops_is_refused(make_desk):
         desk.place("buy", desk.unit, desk.at(99), **desk.levels)
     with pytest.raises(OverLimit, match="allows 5 stops"):
         desk.place("buy", desk.unit, desk.at(99), **desk.levels)
+    with pytest.raises(OverLimit, match="allows 5 stops"):
+        desk.place("sell", desk.unit, stop_price=desk.at(90), strategy="other")
 
 
 @pytest.mark.parametrize("venue", ["binance-spot", "alpaca"])

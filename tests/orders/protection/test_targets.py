@@ -152,6 +152,22 @@ def test_a_plain_stop_does_not_count_as_an_order_and_ends_with_the_position(desk
     assert (desk.position(), desk.resting(), desk.is_calm) == (0, [], True)
 
 
+def test_a_level_that_is_left_out_stays(desk):
+    reach(desk, 10, **desk.levels)
+    reach(desk, 10, take_profit=desk.at(105))
+    assert [level for _, _, level in desk.resting()] == [desk.at(98), desk.at(105)]
+
+
+def test_its_bracket_and_an_older_plain_stop_close_the_position_once(desk):
+    desk.filled("buy", 10 * desk.unit)
+    desk.working("sell", 10 * desk.unit, stop_price=desk.at(92))
+    reach(desk, 10, **desk.levels)
+    for percent in (97, 91):
+        desk.move_to(percent)
+        desk.settle()
+    assert (desk.position(), desk.resting(), desk.is_calm) == (0, [], True)
+
+
 def test_a_target_that_reduces_passes_our_own_pause_and_a_size_limit(desk):
     reach(desk, 10)
     limit_settings.set_limits(desk.account, "", {"max_order_value": Decimal(1)}, OPERATOR)
