@@ -33,6 +33,15 @@ def symbols_to_look_at(account_id: int) -> list[str]:
     return [symbol for (symbol,) in found]
 
 
+def symbols_with_a_resting_entry(account_id: int) -> list[str]:
+    found = statements.prepared(
+        f"SELECT DISTINCT symbol FROM orders_order WHERE account_id = %s AND {IS_OPEN} "
+        "AND role = 'entry' AND venue_order_id <> '' ORDER BY 1",
+        account_id,
+    )
+    return [symbol for (symbol,) in found]
+
+
 def orders_that_matter(bracket_ids: Collection[int]) -> list[Order]:
     """The live ones, those that traded, and the last in each role. A trailed stop leaves more."""
     last = f"SELECT max(id) FROM orders_order WHERE {_THEIRS} GROUP BY bracket_id, role"

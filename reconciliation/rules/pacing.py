@@ -11,6 +11,12 @@ LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
 SHARE = 0.31
 BURST = timedelta(seconds=6)
 MOST_OWED_IN_DOUBT = 0.15  # Settling a doubt needs timely passes.
+# Between slow passes, brackets' entries are glanced at, on a share of their own.
+GLANCE_SHARE = 0.3
+
+
+def after_glance(cost: float) -> timedelta:
+    return max(timedelta(seconds=cost / GLANCE_SHARE), SHORTEST_INTERVAL)
 
 
 def owed_for_look_ups(capabilities: VenueCapabilities, spent: float, in_doubt: bool) -> float:

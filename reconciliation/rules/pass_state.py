@@ -29,6 +29,8 @@ class PassState(BaseModel):
     history_asked_at: datetime | None = None
     spent_seconds: float = 0  # The budget's count of the account's reads, as last seen.
     spent_under: str = ""  # The start and keys that it was seen under. Others have other counts.
+    glance_at: datetime | None = None  # If that is what is due next, and not a pass.
+    pass_due_at: datetime | None = None
     paid_until: datetime | None = None  # When our share of the allowance covers the passes so far.
 
     def on_the_venues_clock(self) -> PassState:

@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,7 +14,7 @@ from orders.models import Account
 from orders.risk.gate import FRESHNESS
 from orders.rules.clock import is_recent
 from orders.signals import notify
-from orders.store import account_queries, book_queries, starts
+from orders.store import account_queries, book_queries, bracket_queries, starts
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
@@ -44,7 +45,11 @@ def reconcile(account_id: int) -> None:
     if not store.claim_pass(account_id, holder, now, until=now + LEASE):
         return
     try:
-        _Run(account_id, holder, now).run()
+        run = _Run(account_id, holder, now)
+        if run.is_a_glance:
+            run.glance()
+        else:
+            run.run()
     except LeaseLost:
         return
 
@@ -67,11 +72,38 @@ class _Run:
         self.changes: dict[str, Any] = {}
         self.cost_seconds = 0.0  # Of the venue's allowance.
 
+    @property
+    def is_a_glance(self) -> bool:
+        """Whoever asks for a pass moves `next_pass_at`."""
+        state = self.pass_state
+        is_early = state.pass_due_at is not None and self.started_at < state.pass_due_at
+        return is_early and state.glance_at == self.sync.next_pass_at
+
+    def glance(self) -> None:
+        """A stream can be silent, and an entry's stop must not wait for a slow pass."""
+        cost = 0.0
+        if symbols := bracket_queries.symbols_with_a_resting_entry(self.account.pk):
+            with suppress(VenueError):  # The next pass will say so.
+                venue = venue_for(self.account)
+                before = venue.budget_use().spent_seconds
+                reader = VenueReader(
+                    self.account, venue, expected_on_stream=self.expected_on_stream
+                )
+                attempt(lambda: reader.open_orders(symbols))
+                cost = max(venue.budget_use().spent_seconds - before, 0)
+        self.pass_state.spent_seconds += cost  # The passes do not pay for it.
+        self._plan_next(pacing.after_glance(cost and cost * self._accounts_sharing()))
+        if self._hand_back():
+            wake(Job.RECONCILE, self.account.pk)
+
+    def _accounts_sharing(self) -> int:
+        if all(limit.per_account for limit in self.account.capabilities.rate_limits):
+            return 1
+        return account_queries.count_at_same_address(self.account)
+
     def run(self) -> None:
         account, check, problem, wait = self.account, None, "", timedelta()
-        accounts_sharing = account_queries.count_at_same_address(account)
-        if all(limit.per_account for limit in account.capabilities.rate_limits):
-            accounts_sharing = 1
+        accounts_sharing = self._accounts_sharing()
         try:
             venue = venue_for(account)
             self._charge_look_ups(spent_before := venue.budget_use().spent_seconds)
@@ -139,8 +171,27 @@ class _Run:
         pass_state.paid_until, interval = pacing.after_pass(
             self.account.capabilities, start, pass_state.paid_until, cost_seconds, wait
         )
-        self.changes["next_pass_at"] = start + interval
+        pass_state.pass_due_at = start + interval
         self.changes["interval_seconds"] = interval.total_seconds()
+        self._plan_next(max(wait, pacing.SHORTEST_INTERVAL))
+
+    def _plan_next(self, until_glance: timedelta) -> None:
+        state, glance_at = self.pass_state, self.started_at + until_glance
+        assert state.pass_due_at
+        has_use = self.account.capabilities.has_stops and glance_at < state.pass_due_at
+        state.glance_at = glance_at if has_use else None
+        self.changes["next_pass_at"] = state.glance_at or state.pass_due_at
+
+    def _hand_back(self) -> bool:
+        """Store the changes and end the lease. Says whether a pass was asked for meanwhile."""
+        asked = SyncState.objects.filter(
+            pk=self.account.pk, next_pass_at__gt=self.sync.next_pass_at
+        )
+        if asked_again := asked.exists():
+            del self.changes["next_pass_at"]
+        pass_state = self.pass_state.model_dump(mode="json")
+        self._write({**self.changes, "pass_state": pass_state, "pass_lease_until": timezone.now()})
+        return asked_again
 
     def _store_start(self) -> None:
         with open_journal(self.account.pk) as journal:
@@ -185,17 +236,9 @@ class _Run:
             is_unread = caught_up_at < self.in_question_since
             if not (behind or is_unread or check.settling or check.reader.unplaced_fills):
                 changes["clean_at"] = start
-        now = timezone.now()
-        asked = SyncState.objects.filter(
-            pk=self.account.pk, next_pass_at__gt=self.sync.next_pass_at
-        )
-        if asked_again := asked.exists():
-            del changes["next_pass_at"]
-        pass_state = self.pass_state.model_dump(mode="json")
-        self._write(
-            {**changes, "problem": problem, "pass_state": pass_state, "pass_lease_until": now}
-        )
-        is_news = self._record(*self._result(check, problem), now)
+        changes["problem"] = problem
+        asked_again = self._hand_back()
+        is_news = self._record(*self._result(check, problem), timezone.now())
         was_unread = (self.sync.caught_up_at or start) < self.in_question_since
         if is_news or self.full or was_unread:
             notify(self.account.pk, "status")

@@ -342,6 +342,19 @@ def test_an_entry_that_fills_in_many_parts_keeps_within_the_real_limits(make_des
     assert desk.is_calm
 
 
+def test_on_a_silent_socket_a_fill_gets_its_stop_between_slow_passes(make_desk):
+    desk = make_desk("alpaca", before=lambda world: world.control.set_rate_limits())
+    desk.may_stride = False
+    desk.venue.fault("mute")
+    entry = desk.working("buy", 10, desk.at(99), **desk.levels)
+    desk.run(30)
+    for filled in (1, 2, 4, 8):
+        desk.venue.fill(entry.client_order_id, filled - entry.executed_quantity)
+        assert desk.run_until(lambda n=filled: desk.resting()[1:] == exits_for(desk, n)) < 2.5
+        desk.run(7)
+    assert desk.status.feed == "live"
+
+
 def test_a_stop_in_doubt_is_an_alarm_of_its_own(make_desk):
     desk = make_desk("alpaca")
     entry = desk.working("buy", 10, desk.at(99), **desk.levels)
