@@ -4,14 +4,13 @@ from typing import Self
 
 from django.db import models
 from django.db.models import F, Q
-from django.utils import timezone
 
 from orders.models.accounts import Account
-from orders.models.base import Amount, append_only
+from orders.models.base import Amount
 from orders.models.brackets import Bracket
 from orders.models.strategies import RefersToStrategy
 from orders.rules.brackets import Levels
-from orders.rules.events import ORDER_STATE_FIELDS, Event, Kind, OrderState, Source
+from orders.rules.events import ORDER_STATE_FIELDS, OrderState
 from orders.rules.states import CLOSED_STATES, OPEN_STATES, State
 from orders.rules.terms import STOP_TYPES
 from venues.types import ZERO, OrderRef, OrderType, Side, Terms, TimeInForce
@@ -358,69 +357,3 @@ class Order(models.Model):
         if not self.booked_quantity:
             return None
         return round(self.booked_value / self.booked_quantity, AVERAGE_DECIMALS)
-
-
-class LogEntry(models.Model):
-    """Within an account, ids rise in commit order, so an id is a cursor that misses nothing."""
-
-    account = models.ForeignKey(Account, models.PROTECT, db_index=False, db_constraint=False)
-    order = models.ForeignKey(Order, models.PROTECT, related_name="log", db_index=False)
-    kind = models.TextField()
-    version = models.SmallIntegerField()  # See `rules.versions`.
-    source = models.TextField()
-    actor = models.TextField(default="")
-    data = models.JSONField(default=dict)
-    raw = models.JSONField(null=True)
-    recorded_at = models.DateTimeField()
-    venue_time = models.DateTimeField(null=True)
-    verdict = models.TextField()
-    # The order after this entry, and whether that is news to a bot.
-    state = models.TextField()
-    in_doubt = models.BooleanField()
-    executed_quantity = Amount()
-    news = models.BooleanField()
-
-    class Meta:
-        ordering = ["id"]
-        triggers = append_only()
-        indexes = [
-            models.Index(fields=["order", "id"], name="log_by_order"),
-            models.Index(fields=["account", "id"], name="log_by_account"),
-        ]
-
-    @property
-    def event(self) -> Event:
-        kind, source = Kind(self.kind), Source(self.source)
-        return Event(kind, source, self.data, self.venue_time, self.raw, self.actor)
-
-
-class Amend(models.Model):
-    class Result(models.TextChoices):
-        RUNNING = "running"
-        REPLACED = "replaced"
-        NOTHING_LEFT = "nothing_left"
-        DUST = "dust"
-        ABANDONED = "abandoned"
-        BRACKET_MOVED = "bracket_moved"  # The bracket replaces its exits by itself.
-
-    account = models.ForeignKey(Account, models.PROTECT, db_index=False)
-    idempotency_key = models.TextField()
-    order = models.ForeignKey(Order, models.PROTECT, related_name="amends")  # The one it cancels.
-    quantity = Amount(null=True)  # As asked: the new total of the chain, or None to keep it.
-    price = Amount(null=True)
-    stop_price = Amount(null=True)
-    stop_loss = Amount(null=True)
-    take_profit = Amount(null=True)
-    total = Amount()
-    actor = models.TextField()
-    by_person = models.BooleanField()
-    created_at = models.DateTimeField(default=timezone.now)
-    result = models.TextField(choices=Result, default=Result.RUNNING)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint("account", "idempotency_key", name="one_amend_per_key"),
-            models.UniqueConstraint(
-                "order", name="one_running_amend", condition=Q(result="running")
-            ),
-        ]

@@ -20,7 +20,6 @@ from orders.rules.events import AnomalyKind, Event, Kind, Source
 from orders.rules.states import State
 from orders.rules.terms import placeable
 from orders.signals import Changes
-from venues.capabilities import Oco
 from venues.types import OrderType, Terms, TimeInForce, plain
 
 SMALL_GROWTH = Decimal("0.25")
@@ -109,8 +108,8 @@ class Follower:
         if stop.state == State.REJECTED:
             if stop.oco_group or self._trigger_is_passed():  # Next it goes alone, or at the market.
                 return True
-        elif partner and (partner.executed_quantity or not partner.is_closed):
-            return bool(partner.executed_quantity)  # A fill of the target is what ends a stop.
+        elif self.family.stop_is_spent or (partner and not partner.is_closed):
+            return self.family.stop_is_spent
         self._give_up(stop)
         return False
 
@@ -175,10 +174,8 @@ class Follower:
             self._end_entries(why, resting_only=True)
         if not (stop and stop.attempts and self.capabilities.oco):
             return self._keep(Role.STOP_LOSS, wanted.stop)
-        ends_at_a_fill = self.capabilities.oco is Oco.ENDS_STOP
-        is_spent = partner and partner.executed_quantity and (ends_at_a_fill or partner.is_closed)
         live = partner if partner and not partner.is_closed else None
-        is_outdated = bool(is_spent) or (live and live.price) != paired_price
+        is_outdated = self.family.stop_is_spent or (live and live.price) != paired_price
         return self._keep(Role.STOP_LOSS, wanted.stop, is_outdated, sized_as=live)
 
     def _keep_target(self, wanted: WantedExits) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from orders.models import Bracket, Order
+from orders.rules.states import State
 from orders.store import bracket_queries
 from orders.store.journal import Journal
+from venues.capabilities import Oco
 from venues.types import ZERO, Side
 
 Role = Order.Role
@@ -52,6 +54,14 @@ class Family:
         stop, target = self.stop, self.target
         is_paired = stop and target and stop.oco_group and stop.oco_group == target.oco_group
         return target if is_paired else None
+
+    @property
+    def stop_is_spent(self) -> bool:
+        """A fill of its target has ended it, as an OCO should."""
+        partner = self.partner
+        if self.journal.account.capabilities.oco is Oco.ENDS_STOP:
+            return bool(partner and partner.executed_quantity)
+        return bool(partner and partner.state == State.FILLED)
 
     def latest(self, role: str) -> Order | None:
         return next((each for each in reversed(self.orders) if each.role == role), None)

@@ -88,9 +88,10 @@ def plant_bugs():
         with ExitStack() as stack:
             for patch in bug():
                 stack.enter_context(patch)
-            for seed in range(SEEDS_TO_CATCH_A_BUG):
+            venue, first = getattr(bug, "start", ("binance-spot", 0))
+            for seed in range(first, first + SEEDS_TO_CATCH_A_BUG):
                 try:
-                    fresh_story(seed, getattr(bug, "venue", "binance-spot")).tell()
+                    fresh_story(seed, venue).tell()
                 except AssertionError as error:
                     print(f"{bug.__name__}: caught by seed {seed}: {error}", flush=True)
                     caught += 1

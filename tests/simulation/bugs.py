@@ -4,6 +4,7 @@ from dataclasses import replace
 from unittest import mock
 
 from orders.entry import cancels, replacing, targets
+from orders.entry.sizing import Sizing
 from orders.execution import sending
 from orders.execution.booking import Booking
 from orders.ledger import allocations, sharing_out
@@ -19,11 +20,11 @@ from reconciliation.status import Status
 from venues.types import Result
 
 
-def on(venue):
-    """Where the bug can show, if not on Binance Spot."""
+def on(venue="binance-spot", seed=0):
+    """Where the search for it begins. It goes on to later seeds if that one does not show it."""
 
     def mark(bug):
-        bug.venue = venue
+        bug.start = venue, seed
         return bug
 
     return mark
@@ -40,10 +41,12 @@ def _mistake(result, taken_for):
     return [mock.patch.object(sending, "_record_failure", mistaken)]
 
 
+@on(seed=1)
 def resend_on_unknown():
     return _mistake(Result.UNKNOWN, Result.NOT_EXECUTED)
 
 
+@on(seed=2)
 def not_found_believed_at_once():
     return [
         mock.patch.object(resend, "after_not_found", return_value=resend.Next.PROVE_ABSENT),
@@ -111,6 +114,7 @@ def rejected_instead_of_retried():
     return _mistake(Result.NOT_EXECUTED, Result.REJECTED)
 
 
+@on(seed=4)
 def foreign_order_does_not_pause():
     stop = breaks._stop
 
@@ -125,6 +129,7 @@ def exit_outlives_its_position():
     return [mock.patch.object(cutting, "cut_to_fit")]
 
 
+@on(seed=1)
 def stop_does_not_grow_with_its_entry():
     change = Follower._change
 
@@ -141,7 +146,7 @@ def stop_lost_in_silence():
 
 def target_forgets_a_racing_fill():
     def as_first_worked_out(journal, order):
-        targets._act(journal, order, targets.Sizing(order.terms, "Nothing to send."))
+        targets._act(journal, order, Sizing(order.terms, "Nothing to send."))
 
     return [mock.patch.object(targets, "carry_on", as_first_worked_out)]
 
@@ -151,7 +156,7 @@ def allocation_leaves_the_giver_its_share():
     return [mock.patch.object(allocations, "_changes", lambda *given: changes(*given)[-1:])]
 
 
-@on("binance-usdm")
+@on("binance-usdm", seed=2)
 def liquidation_is_not_shared_out():
     return [mock.patch.object(sharing_out, "share_out")]
 

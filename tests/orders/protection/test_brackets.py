@@ -166,6 +166,16 @@ def test_a_stop_that_the_venue_ends_is_an_alarm_and_is_not_placed_again(desk, ho
     assert entry.bracket.ended_at
 
 
+def test_an_earlier_fill_of_its_target_does_not_explain_the_end_of_a_stop(make_desk):
+    desk = make_desk("alpaca")
+    bracketed(desk)
+    desk.venue.fill(latest("take_profit").venue_order_id, 2)
+    desk.settle()
+    desk.venue.expire(latest("stop_loss").venue_order_id)
+    desk.settle()
+    assert (desk.resting(), desk.told()) == ([], ["stop_lost"])
+
+
 def test_a_stop_that_the_venue_refuses_is_an_alarm_and_ends_the_entry(make_desk):
     desk = make_desk("binance-spot")
     entry = desk.working("buy", 10 * desk.unit, desk.at(99), **desk.levels)
