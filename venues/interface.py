@@ -62,6 +62,11 @@ class BudgetUse:
     # The account's reads so far, by any process, as the time that the limits take to earn them.
     spent_seconds: float
 
+    @property
+    def fullest_share(self) -> float:
+        """Of the limits that reads draw on."""
+        return max(used / limit.amount for limit, used in self.used if limit.name != "orders")
+
 
 class Stream(Protocol):
     def receive(self, timeout_seconds: float) -> list[ExecutionReport]:

@@ -13,6 +13,7 @@ BURST = timedelta(seconds=6)
 MOST_OWED_IN_DOUBT = 0.15  # Settling a doubt needs timely passes.
 # Between slow passes, brackets' entries are glanced at, on a share of their own.
 GLANCE_SHARE = 0.3
+FULLEST_FOR_A_GLANCE = 0.65  # What is left of a window is for the exits themselves.
 
 
 def after_glance(cost: float) -> timedelta:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from orders.connectivity.connections import venue_for
 from orders.models import Account
+from orders.protection.review import look_at_brackets
 from orders.risk.gate import FRESHNESS
 from orders.rules.clock import is_recent
 from orders.signals import notify
@@ -84,17 +85,21 @@ class _Run:
         cost = 0.0
         if symbols := bracket_queries.symbols_with_a_resting_entry(self.account.pk):
             with suppress(VenueError):  # The next pass will say so.
-                venue = venue_for(self.account)
-                before = venue.budget_use().spent_seconds
-                reader = VenueReader(
-                    self.account, venue, expected_on_stream=self.expected_on_stream
-                )
-                attempt(lambda: reader.open_orders(symbols))
-                cost = max(venue.budget_use().spent_seconds - before, 0)
+                cost = self._list_open_orders(symbols)
+            look_at_brackets(self.account.pk)
         self.pass_state.spent_seconds += cost  # The passes do not pay for it.
         self._plan_next(pacing.after_glance(cost and cost * self._accounts_sharing()))
         if self._hand_back():
             wake(Job.RECONCILE, self.account.pk)
+
+    def _list_open_orders(self, symbols: list[str]) -> float:
+        """Returns what that has cost."""
+        venue = venue_for(self.account)
+        before = venue.budget_use()
+        if before.fullest_share < pacing.FULLEST_FOR_A_GLANCE:
+            reader = VenueReader(self.account, venue, expected_on_stream=self.expected_on_stream)
+            attempt(lambda: reader.open_orders(symbols))
+        return max(venue.budget_use().spent_seconds - before.spent_seconds, 0)
 
     def _accounts_sharing(self) -> int:
         if all(limit.per_account for limit in self.account.capabilities.rate_limits):

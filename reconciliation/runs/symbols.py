@@ -11,7 +11,7 @@ from reconciliation import store
 from reconciliation.models import Cursor
 from reconciliation.rules.balances import SETTLING
 from reconciliation.runs.reading import CLOCK_MARGIN, LONGEST_LIST, VenueReader
-from venues.interface import BudgetUse, Throttled, VenueError
+from venues.interface import Throttled, VenueError
 
 HISTORY_OVERLAP = timedelta(seconds=60)  # The venue's lists may lag this much.
 # A pass stops reading lists once it has spent this much of the venue's allowance, so that a long
@@ -109,7 +109,7 @@ class Symbols:
         before = use = venue.budget_use()
         for name in unread[FEWEST_LISTS:]:
             is_late = timezone.now() - self.reader.began_at > LONGEST_CATCH_UP
-            if is_late or _fullest_share(use) >= CATCH_UP_SHARE:
+            if is_late or use.fullest_share >= CATCH_UP_SHARE:
                 break
             self._check(name, self._read_history)
             use = venue.budget_use()
@@ -184,7 +184,3 @@ class Symbols:
     def _save(self, name: str, **changes: object) -> None:
         self.cursors[name].__dict__.update(changes)
         Cursor.objects.filter(pk=self.cursors[name].pk).update(**changes)
-
-
-def _fullest_share(use: BudgetUse) -> float:
-    return max(used / limit.amount for limit, used in use.used if limit.name != "orders")

@@ -348,8 +348,8 @@ def test_an_entry_that_fills_in_many_parts_keeps_within_the_real_limits(make_des
         stops = [size for _, size, level in desk.resting() if level == desk.at(98)]
         covered.append(sum(stops) / (filled * desk.unit))
     assert min(covered[5:]) >= 0.7
-    desk.run_until(lambda: desk.resting()[1:] == exits_for(desk, 80), seconds=20)
-    assert desk.is_calm
+    desk.run_until(lambda: desk.resting()[1:] == exits_for(desk, 80), seconds=10)
+    assert not (desk.told() or desk.status.pauses)
 
 
 def test_on_a_silent_socket_a_fill_gets_its_stop_between_slow_passes(make_desk):
