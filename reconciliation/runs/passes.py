@@ -178,7 +178,7 @@ class _Run:
         )
         pass_state.pass_due_at = start + interval
         self.changes["interval_seconds"] = interval.total_seconds()
-        self._plan_next(max(wait, pacing.SHORTEST_INTERVAL))
+        self._plan_next(pacing.SHORTEST_INTERVAL)
 
     def _plan_next(self, until_glance: timedelta) -> None:
         state, glance_at = self.pass_state, self.started_at + until_glance
