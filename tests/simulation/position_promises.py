@@ -151,6 +151,9 @@ class PositionPromises:
     def _targets_are_met(self, held):
         for (strategy, symbol), order_id in self.targets.items():
             order = self.orders[order_id]
+            liquidated = Allocation.objects.filter(source=strategy, symbol=symbol)
+            if liquidated.filter(created_at__gte=order.created_at).exists():
+                continue
             if order.state == "FILLED" or order.reason.startswith("Nothing to send"):
                 gap = abs(held[strategy, symbol] - order.target_position)
                 fees = order.quantity * Decimal("0.002") + abs(order.target_position) / 100

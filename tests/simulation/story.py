@@ -228,7 +228,6 @@ class Story:
         self.world.simulator.exchange.clearing.liquidate(
             self.world.simulator.exchange.accounts[self.world.key], self._cash()
         )
-        self.promises.positions.targets.clear()
         self.counts["liquidations"] += 1
 
     def place_an_exit(self):

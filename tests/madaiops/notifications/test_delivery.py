@@ -136,7 +136,7 @@ def test_a_storm_comes_in_few_messages_with_the_critical_first(world, inbox, cha
         "MadaiOps: 10 alerts",
         "MadaiOps: 5 alerts",
     ]
-    assert inbox.messages[0]["message"].startswith("A stop, a replacement or a Close")
+    assert inbox.messages[0]["message"].startswith("An exit or a replacement")
 
 
 def test_a_strangers_text_stays_text(world, inbox):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.reconciliation.runs.test_gaps import forgotten, restore
 
+pytestmark = pytest.mark.simulation
+
 
 def stops(desk):
     return [size for _, size, level in desk.resting() if level == desk.at(98)]

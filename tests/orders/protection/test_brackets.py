@@ -113,6 +113,7 @@ def test_each_of_two_brackets_has_its_own_part(desk):
     assert (desk.position(), desk.resting()) == (5 * desk.unit, exits_for(desk, 5, 95, 110))
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize("socket", ["up", "silent"])
 @pytest.mark.parametrize("fault", ["lose_reply", "cut_after", "garbage_after", "land_late"])
 def test_exits_whose_reply_is_lost_are_placed_once(desk, fault, socket):
@@ -337,6 +338,7 @@ def test_a_plain_order_beside_a_bracket_never_takes_it_past_flat(desk, kind):
     assert (desk.position(), desk.resting(), desk.is_calm) == (0, [], True)
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize(("venue", "apart"), [("binance-spot", 0.2), ("alpaca", 0.5)])
 def test_an_entry_that_fills_in_many_parts_keeps_within_the_real_limits(make_desk, venue, apart):
     desk = make_desk(venue, before=lambda world: world.control.set_rate_limits())
@@ -352,6 +354,7 @@ def test_an_entry_that_fills_in_many_parts_keeps_within_the_real_limits(make_des
     assert not (desk.told() or desk.status.pauses)
 
 
+@pytest.mark.simulation
 def test_on_a_silent_socket_a_fill_gets_its_stop_between_slow_passes(make_desk):
     desk = make_desk("alpaca", before=lambda world: world.control.set_rate_limits())
     desk.may_stride = False

@@ -46,6 +46,7 @@ def test_a_replacement_that_went_first_ends_with_the_old_stop(make_desk, what):
     assert (desk.resting(), desk.is_calm, stop.amending) == ([], True, False)
 
 
+@pytest.mark.simulation
 def test_a_stop_stays_until_its_replacement_has_budget_and_then_goes_before_a_queue(make_desk):
     desk = make_desk("binance-spot", before=lambda world: world.control.set_rate_limits())
     stop = stopped(desk)
