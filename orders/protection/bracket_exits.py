@@ -45,7 +45,7 @@ def add(family: Family, role: str, terms: Terms) -> Order:
 
 def goes_with_its_target(family: Family, stop: Order) -> bool:
     """Whether the stop, which is about to be sent, is one half of an OCO."""
-    if (partner := family.partner) and not partner.is_closed:
+    if family.open_partner:
         return True
     bracket, capabilities = family.bracket, family.journal.account.capabilities
     may_rest = bracket.take_profit and not (bracket.target_is_held or bracket.ended_at)
@@ -54,7 +54,7 @@ def goes_with_its_target(family: Family, stop: Order) -> bool:
 
 def partner_for(family: Family, stop: Order) -> Order:
     """The target is made only now, so that it is always the size of its stop."""
-    if (partner := family.partner) and not partner.is_closed:
+    if partner := family.open_partner:
         return partner
     journal = family.journal
     terms = target_terms(family.side, family.bracket.levels, journal.instruments[stop.symbol].rules)

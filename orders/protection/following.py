@@ -108,7 +108,7 @@ class Follower:
         if stop.state == State.REJECTED:
             if stop.oco_group or self._trigger_is_passed():  # Next it goes alone, or at the market.
                 return True
-        elif self.family.stop_is_spent or (partner and not partner.is_closed):
+        elif self.family.stop_is_spent or self.family.open_partner:
             return self.family.stop_is_spent
         self._give_up(stop)
         return False
@@ -167,20 +167,19 @@ class Follower:
     # Changing its orders.
 
     def _keep_stop(self, wanted: WantedExits) -> None:
-        stop, partner = self.family.stop, self.family.partner
+        stop = self.family.stop
         paired_price = wanted.target.price if wanted.target and self._is_oco(wanted) else None
         if wanted.stop and not paired_price and self.capabilities.refuses_wash_trades:
             why = f"{self.capabilities.title} refuses its bracket's stop while it is open."
             self._end_entries(why, resting_only=True)
         if not (stop and stop.attempts and self.capabilities.oco):
             return self._keep(Role.STOP_LOSS, wanted.stop)
-        live = partner if partner and not partner.is_closed else None
+        live = self.family.open_partner
         is_outdated = self.family.stop_is_spent or (live and live.price) != paired_price
         return self._keep(Role.STOP_LOSS, wanted.stop, is_outdated, sized_as=live)
 
     def _keep_target(self, wanted: WantedExits) -> None:
-        target = self.family.target
-        if target and target is self.family.partner and not target.is_closed:
+        if self.family.open_partner:
             return  # It comes and goes with its stop.
         self._keep(Role.TAKE_PROFIT, None if self._is_oco(wanted) else wanted.target)
 

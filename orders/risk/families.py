@@ -56,6 +56,11 @@ class Family:
         return target if is_paired else None
 
     @property
+    def open_partner(self) -> Order | None:
+        partner = self.partner
+        return partner if partner and not partner.is_closed else None
+
+    @property
     def stop_is_spent(self) -> bool:
         """A fill of its target has ended it, as an OCO should."""
         partner = self.partner
