@@ -132,10 +132,21 @@ _SET_CLOCK = "redis.call('HSET', KEYS[1], ask.clock, ask.offset)"
 
 
 class Budget:
-    """Taking fails when Redis does. Bookkeeping never fails, so that it cannot lose a reply."""
+    """Taking fails when Redis does. Bookkeeping never fails, so that it cannot lose a reply.
 
-    def __init__(self, redis: Redis, scope: str, api_key: str, limits: Sequence[RateLimit]) -> None:
+    `side_limits` are kept too, but trading does not draw on them, so they are no part of `use`.
+    """
+
+    def __init__(
+        self,
+        redis: Redis,
+        scope: str,
+        api_key: str,
+        limits: Sequence[RateLimit],
+        side_limits: Sequence[RateLimit] = (),
+    ) -> None:
         self._limits = tuple(limits)
+        self._side_limits = tuple(side_limits)
         self._address = f"budget:{scope}"
         self._account = f"{self._address}:{hashlib.sha256(api_key.encode()).hexdigest()[:16]}"
         self._take, self._settle, self._read, self._block, self._set_clock = (
@@ -185,8 +196,9 @@ class Budget:
 
     def _take_up_to(self, wanted: int, costs: Costs, tier: Tier, into: str) -> int:
         limits = [limit for limit in self._limits if costs.get(limit.name)]
+        to_earn = [costs[limit.name] * limit.window_seconds / limit.amount for limit in limits]
+        limits += [limit for limit in self._side_limits if costs.get(limit.name)]
         rows = [(limit.window_seconds, _cap(limit, tier), costs[limit.name]) for limit in limits]
-        to_earn = (costs[limit.name] * limit.window_seconds / limit.amount for limit in limits)
         ask = {"wanted": wanted, "into": into, "seconds": max(to_earn, default=0)}
         granted, wait_ms, blocked = self._run(
             self._take, limits, limits=rows, names=list(costs), **ask

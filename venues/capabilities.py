@@ -48,6 +48,7 @@ class VenueCapabilities:
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
     other_rounding: Decimal = ZERO  # And in each asset that is not named there.
+    has_perpetuals: bool = False  # A position is margin and an unrealized result, not an asset.
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
     sale_fee_in_base: Decimal = ZERO  # The highest rate, where a sale takes more than it sells.

@@ -1,7 +1,7 @@
 """The one interface that every adapter offers. Adapters are safe to share between threads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -12,6 +12,7 @@ from venues.types import (
     Activity,
     ExecutionReport,
     Fill,
+    Funding,
     Holdings,
     InstrumentSpec,
     OrderRef,
@@ -23,6 +24,8 @@ REQUEST_LIFETIME = timedelta(seconds=5)
 
 class VenueError(Exception):
     """We could not learn the answer. It never means "nothing there"; its text has no secret."""
+
+    is_about_symbol: bool = False  # The venue does not know the symbol.
 
 
 class Throttled(VenueError):
@@ -100,12 +103,24 @@ class Venue(ABC):
         """Prove that the key works and the account can be traded; return warnings about it."""
 
     @abstractmethod
+    def identity(self) -> str:
+        """The venue's own id of the account, the same for any key of it. Empty if it tells none."""
+
+    @abstractmethod
     def listing(self, symbols: Sequence[str]) -> Listing:
-        """The rules of whatever these could mean, in any spelling."""
+        """The rules of whatever these could mean, in any spelling, halted or not."""
 
     @abstractmethod
     def prices(self) -> dict[str, Decimal]:
         """The last price of each followed symbol that has one."""
+
+    @abstractmethod
+    def usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        """Roughly, and of any asset, followed or not. What cannot be priced is left out."""
+
+    def funding(self, symbols: Collection[str]) -> dict[str, Funding]:
+        """The latest funding that has fallen due on each of these perpetuals, followed or not."""
+        return {}
 
     @abstractmethod
     def reserve_orders(self, wanted: int) -> int:
@@ -155,7 +170,13 @@ class Venue(ABC):
         """Balances and positions. A reply without either list is an error, not "flat"."""
 
     @abstractmethod
-    def activities(self, since: datetime) -> list[Activity]: ...
+    def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
+        """Oldest first. `gaps` is the venue's totals minus our books, where they differ."""
+
+    @abstractmethod
+    def blind_spots(self) -> list[str]:
+        """The lists that this adapter's last `activities` had to do without, each with the cause.
+        It asks nothing."""
 
     def subscribe(self) -> Stream:
         """Connect, and return once the venue has confirmed the subscription."""

@@ -62,10 +62,12 @@ class Refused(VenueError):
         mapping: ErrorMapping,
         retry_after_seconds: float,
         raw: Any,
+        doubts_rules: bool,
     ) -> None:
         super().__init__(reason)
         self.status = status
         self.category = mapping.category
+        self.is_about_symbol = mapping.category is ErrorCategory.NO_SUCH_SYMBOL
         is_clear = status in CLIENT_ERRORS and code is not None
         timed_out = mapping.category is ErrorCategory.BACKEND_TIMEOUT
         self.outcome = Outcome(
@@ -75,5 +77,6 @@ class Refused(VenueError):
             backend_timeout=timed_out,
             declined=mapping.result is Result.UNKNOWN and is_clear and not timed_out,
             would_trigger=mapping.category is ErrorCategory.WOULD_TRIGGER,
+            doubts_rules=doubts_rules or self.is_about_symbol,
             raw=raw,
         )

@@ -3,11 +3,13 @@
 ccxt only knows the addresses and signs. Its retries, rounding, limiter and errors are not used.
 """
 
+import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -17,6 +19,8 @@ from redis import Redis
 
 from venues import clock, keys
 from venues.budget import EVERYTHING, Budget, Costs, Count, Counts, Tier
+from venues.capabilities import RateLimit
+from venues.dollars import DOLLARS
 from venues.interface import BudgetUse, Connection, Throttled, Unsupported, Venue, VenueError
 from venues.payload import Malformed, decode, evidence, text, understanding, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused, mapping_for
@@ -62,6 +66,9 @@ class RestVenue(Venue):
     origin: ClassVar[str]
     testnet_origin: ClassVar[str] = ""  # Empty where the venue has none.
     errors: ClassVar[Sequence[ErrorMapping]]
+    # In an error's message, in lower case: the symbol may be halted or gone, or have new rules.
+    signs_of_new_rules: ClassVar[re.Pattern[str]]
+    side_limits: ClassVar[Sequence[RateLimit]] = ()  # Those that trading does not draw on.
     order_costs: ClassVar[Costs]
     cancel_costs: ClassVar[Costs]
     waived_on_success: ClassVar[frozenset[str]] = frozenset()
@@ -79,7 +86,10 @@ class RestVenue(Venue):
         )
         self.budget_scope = f"{self.capabilities.name}:{urlsplit(self._origin).netloc}"
         self._limits = connection.rate_limits or self.capabilities.rate_limits
-        self._budget = Budget(redis, self.budget_scope, connection.key, self._limits)
+        self._budget = Budget(
+            redis, self.budget_scope, connection.key, self._limits, self.side_limits
+        )
+        self._blind_spots: list[str] = []
         self._clock = clock.VenueClock()
         self._key_problem = secret = ""
         try:
@@ -116,6 +126,20 @@ class RestVenue(Venue):
 
     def _counts_in(self, endpoint: Endpoint, headers: Mapping[str, str]) -> Counts:
         return {}
+
+    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        """Of assets that are not dollars."""
+        return {}
+
+    # Money.
+
+    def usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        others = [asset for asset in assets if asset not in DOLLARS]
+        asked = self._ask_usd_prices(others) if others else {}
+        return asked | {asset: Decimal(1) for asset in assets if asset in DOLLARS}
+
+    def blind_spots(self) -> list[str]:
+        return self._blind_spots
 
     # The clock and the budget.
 
@@ -300,7 +324,8 @@ class RestVenue(Venue):
             self._budget.block(lanes.get(mapping.category, endpoint.lane), wait_seconds)
         label = f"HTTP {reply.status}" + ("" if code is None else f", code {code}")
         reason = text(f"{message} ({label})" if message else f"The venue answered {label}")
-        return Refused(reason, reply.status, code, mapping, wait_seconds, raw)
+        doubts_rules = bool(self.signs_of_new_rules.search(message.lower()))
+        return Refused(reason, reply.status, code, mapping, wait_seconds, raw, doubts_rules)
 
     def _evidence(self, reply: Reply) -> dict[str, Any]:
         body: Any = reply.body[:65536].decode(errors="replace")

@@ -173,6 +173,7 @@ class Outcome:
     backend_timeout: bool = False  # The venue says that it is running behind: never resend.
     declined: bool = False  # UNKNOWN, but it reads as a refusal: never resend, and prove it absent.
     would_trigger: bool = False  # A stop is refused because the market has passed its trigger.
+    doubts_rules: bool = False  # The refusal suggests a halt, a delisting or new rules.
     raw: Any = None
 
 
@@ -199,11 +200,24 @@ class Holdings:
     positions: Mapping[str, PositionDetail] = field(default_factory=dict)  # By symbol.
 
 
+@dataclass(frozen=True, slots=True)
+class Funding:
+    """A perpetual's latest funding. At a positive rate, a long position pays."""
+
+    rate: Decimal
+    due_at: datetime
+    mark_price: Decimal
+
+
 class ActivityKind(StrEnum):
+    """Stored books know a record by its kind and id, so an adapter may never change either."""
+
     TRANSFER = "transfer"
     FEE = "fee"
     FUNDING = "funding"
     DIVIDEND = "dividend"
+    REWARD = "reward"  # Interest, an airdrop, a rebate.
+    CONVERSION = "conversion"  # Some assets became others, without an order.
     SPLIT = "split"
     BUST = "bust"  # A correction is a bust with a `replacement`.
 

@@ -16,13 +16,14 @@ from venues.alpaca import parsing, records
 from venues.alpaca.capabilities import ALPACA, CASH, rate_limits
 from venues.backlog import Backlog
 from venues.budget import Counts, Tier
+from venues.capabilities import RateLimit
 from venues.interface import Connection, Listing, Stream, Throttled, Unsupported, VenueError
 from venues.payload import amount, decode, from_iso, name, rows, text, understanding, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint, RestVenue
 from venues.socket_stream import SocketStream
 from venues.symbols import as_tickers
-from venues.transport import Transport
+from venues.transport import Reply, Transport
 from venues.types import (
     Activity,
     ExecutionReport,
@@ -86,6 +87,7 @@ class Alpaca(RestVenue):
         ErrorMapping(Result.DUPLICATE, words="unique"),
         ErrorMapping(Result.DUPLICATE, words="duplicate"),
         ErrorMapping(Result.UNKNOWN, statuses={404}, words="endpoint"),  # It shares the next code.
+        ErrorMapping(Result.UNKNOWN, None, {404}, "asset not found", ErrorCategory.NO_SUCH_SYMBOL),
         ErrorMapping(Result.UNKNOWN, {40410000}, {404}, category=ErrorCategory.NO_SUCH_ORDER),
         ErrorMapping(
             Result.UNKNOWN,
@@ -103,6 +105,9 @@ class Alpaca(RestVenue):
         ErrorMapping(Result.REJECTED, statuses={422}),
         ErrorMapping(Result.REJECTED, statuses={403}, words="sufficient"),
         ErrorMapping(Result.NOT_EXECUTED, {None}, {403}),  # A bad key, turned away at the gateway.
+    )
+    signs_of_new_rules = re.compile(
+        "asset .*not (found|active)|not (tradable|fractionable)|trading halt|increment"
     )
     order_costs = {"requests": 1, "orders": 1}
     cancel_costs = CANCEL.costs
@@ -142,6 +147,9 @@ class Alpaca(RestVenue):
         usable = status in ("ACTIVE", "PAPER_ONLY")
         return [] if usable else [f"Alpaca may refuse orders: the account is {text(status)}."]
 
+    def identity(self) -> str:
+        return self._read(ACCOUNT, {}, lambda reply: name(reply["id"]) if "id" in reply else "")
+
     def listing(self, symbols: Sequence[str]) -> Listing:
         if pairs := [symbol for symbol in symbols if _PAIR.search(symbol)]:
             raise Unsupported(f"Name US shares by their ticker, as in AAPL, not {text(pairs[0])}.")
@@ -151,21 +159,32 @@ class Alpaca(RestVenue):
             return [
                 parsing.rules(asset)
                 for asset in rows(assets)
-                if asset["symbol"] in wanted and asset.get("class", "us_equity") == "us_equity"
+                if asset["symbol"] in wanted
+                and asset["status"] == "active"
+                and asset.get("class", "us_equity") == "us_equity"
             ]
 
         found: list[InstrumentSpec] = []
+        reply, is_answered = None, not wanted
         for symbol in wanted if len(wanted) <= MOST_SINGLE_ASSETS else ():
             try:
-                found += self._read(ASSET, {"symbol": symbol}, lambda asset: parse([asset]))
+                reply = self._fetch(ASSET, {"symbol": symbol})
             except Refused as error:
                 if error.status not in (404, 422):
                     raise
-        if wanted and not found:
-            found = self._read(ASSETS, {"status": "active", "asset_class": "us_equity"}, parse)
-        told = self._fetch(CLOCK, {}).headers.get("x-ratelimit-limit", "")
+                is_answered |= error.is_about_symbol
+            else:
+                found += self._parse(ASSET, reply, lambda asset: parse([asset]))
+                is_answered = True
+        if not is_answered:
+            reply = self._fetch(ASSETS, {"status": "active", "asset_class": "us_equity"})
+            found = self._parse(ASSETS, reply, parse)
+        return Listing(found, self._limits_in(reply))
+
+    def _limits_in(self, reply: Reply | None) -> Sequence[RateLimit]:
+        told = reply.headers.get("x-ratelimit-limit", "") if reply else ""
         is_usable = told.isdecimal() and len(told) < 12 and int(told) > 1
-        return Listing(found, rate_limits(int(told)) if is_usable else ALPACA.rate_limits)
+        return rate_limits(int(told)) if is_usable else self._limits
 
     def prices(self) -> dict[str, Decimal]:
         def parse(reply: Any) -> dict[str, Decimal]:
@@ -293,7 +312,7 @@ class Alpaca(RestVenue):
             positions={symbol: detail for symbol, (_, detail) in held.items()},
         )
 
-    def activities(self, since: datetime) -> list[Activity]:
+    def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         params = {"category": "non_trade_activity", "direction": "asc", "after": _stamp(since)}
         with understanding("The list of activities"):
             pages = self._activity_pages(ACTIVITIES, params)
@@ -308,12 +327,14 @@ class Alpaca(RestVenue):
         try:
             with understanding("The replay of events"):
                 found = records.busts(self._rules, self._fetch(EVENTS, span).body)
+            self._blind_spots = []
         except Throttled:
             raise
-        except VenueError:
+        except VenueError as error:
             # The service is in beta, and must not keep fees and dividends from being explained.
             # Until it answers, a bust is an unexplained change, which pauses the account as well.
             found, until = [], start
+            self._blind_spots = [f"Busts and corrections cannot be read: {error}"]
         return self._replayed.extend(since, until, found)
 
     # The stream.

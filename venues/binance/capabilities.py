@@ -41,6 +41,7 @@ USDM = replace(
     title="Binance USD-M",
     keeps_positions=True,
     locks_funds=False,  # Neither a stop nor an order that reduces ties up margin.
+    has_perpetuals=True,
     enforces_reduce_only=True,
     oco=None,
     rate_limits=(

@@ -1,7 +1,7 @@
 """What Binance's spot and futures protocols have in common."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import ccxt
 
+from venues.binance.valuation import usd_price
 from venues.budget import Costs, Count, Counts
 from venues.capabilities import RateLimit
 from venues.interface import REQUEST_LIFETIME
@@ -141,8 +142,13 @@ def rules_in(row: Any) -> InstrumentSpec:
 class Binance(RestVenue):
     signer_class = ccxt.binance
     takes_private_keys = True
+    signs_of_new_rules = re.compile(
+        "symbol|market is closed|filter failure|precision|(tick|step) size|notional must"
+        "|than (min|max) (price|quantity)"
+    )
     stream_origins: ClassVar[tuple[str, str]]  # Live, and for testing.
     time_endpoint: ClassVar[Endpoint]
+    tickers_endpoint: ClassVar[Endpoint]  # Of all symbols.
     history_window: ClassVar[timedelta]  # The longest span that one history request may cover.
 
     def _ask_time(self) -> datetime:
@@ -170,6 +176,13 @@ class Binance(RestVenue):
             for row in ([reply] if isinstance(reply, dict) else rows(reply))
             if row["symbol"] in followed and (price := amount(row["price"]))
         }
+
+    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        def parse(reply: Any) -> dict[str, Decimal]:
+            return {row["symbol"]: price for row in rows(reply) if (price := amount(row["price"]))}
+
+        tickers = self._read(self.tickers_endpoint, {}, parse)
+        return {asset: price for asset in assets if (price := usd_price(asset, tickers))}
 
     def _stream_url(self, path: str) -> str:
         if self._connection.base_url:
@@ -207,7 +220,7 @@ class Binance(RestVenue):
                 pages = [self._read(endpoint, {"symbol": each}, parse_list) for each in wanted]
                 return [found for page in pages for found in page]
             except Refused as error:
-                if error.category is not ErrorCategory.NO_SUCH_SYMBOL or len(wanted) == 1:
+                if not error.is_about_symbol or len(wanted) == 1:
                     raise
         return self._read(replace(endpoint, costs=weight(weight_for_all)), {}, parse_list)
 

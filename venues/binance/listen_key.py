@@ -9,6 +9,7 @@ from venues.socket_stream import SocketStream
 from venues.types import ExecutionReport
 
 RENEW_SECONDS = 60  # The key lasts an hour, but renewing is also how a lost one is noticed.
+MOST_FAILED_RENEWALS = 5
 
 
 class ListenKeyStream(SocketStream):
@@ -23,6 +24,7 @@ class ListenKeyStream(SocketStream):
         self._renew = renew
         self._key = renew()
         self._renewed_at = time.monotonic()
+        self._failed_renewals = 0
         super().__init__(url + quote(self._key, safe=""), parse_event)
 
     def receive(self, timeout_seconds: float) -> list[ExecutionReport]:
@@ -31,6 +33,10 @@ class ListenKeyStream(SocketStream):
             try:
                 if self._renew() != self._key:
                     self._ended = VenueError("The stream's listen key has expired")
-            except VenueError:
-                pass  # The socket may well be alive, and the next try is soon.
+                self._failed_renewals = 0
+            except VenueError as error:
+                # The socket may well be alive, but it will fall silent if this goes on.
+                self._failed_renewals += 1
+                if self._failed_renewals >= MOST_FAILED_RENEWALS:
+                    self._ended = VenueError(f"The stream's listen key cannot be renewed: {error}")
         return super().receive(timeout_seconds)

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -26,7 +25,7 @@ from venues.binance.common import (
 )
 from venues.budget import Tier
 from venues.interface import Listing, Stream, Unsupported, VenueError
-from venues.payload import decode, rows, to_ms, understanding
+from venues.payload import decode, name, rows, to_ms, understanding
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
 from venues.socket_stream import SocketStream
@@ -87,6 +86,7 @@ class BinanceSpot(Binance):
     cancel_costs = CANCEL.costs
     waived_on_success = frozenset({"weight"})
     time_endpoint = Endpoint(PUBLIC, "GET", "time", weight(1), Tier.URGENT, signed=False)
+    tickers_endpoint = PRICES
     history_window = timedelta(hours=24)
 
     def check_account(self) -> list[str]:
@@ -106,6 +106,9 @@ class BinanceSpot(Binance):
             return ["This key may withdraw funds. Switch that off in Binance's API Management."]
         return []
 
+    def identity(self) -> str:
+        return self._read(ACCOUNT, {}, lambda reply: name(reply["uid"]) if "uid" in reply else "")
+
     def listing(self, symbols: Sequence[str]) -> Listing:
         listing = self._listing(sorted(as_pairs(symbols)))
         wanted = {each.symbol: each for each in meant_by(symbols, listing.rules)}
@@ -119,9 +122,7 @@ class BinanceSpot(Binance):
             except Refused as error:
                 if error.status != 400:
                     raise
-                if (
-                    error.category is not ErrorCategory.NO_SUCH_SYMBOL
-                ):  # It dislikes the filter, not a symbol.
+                if not error.is_about_symbol:  # It dislikes the filter, not a symbol.
                     return self._read(EXCHANGE_INFO, {}, _parse_listing)
         if len(names) <= 1:
             return Listing((), self._connection.rate_limits)
@@ -132,14 +133,17 @@ class BinanceSpot(Binance):
     def prices(self) -> dict[str, Decimal]:
         names = list(self._rules_by_venue_symbol)
         if 1 < len(names) <= MAX_SYMBOLS_PER_REQUEST:
-            with suppress(Refused):  # One bad symbol fails the whole request.
+            try:
                 return self._read(PRICES, _naming(names), self._prices_in)
+            except Refused as error:
+                if error.is_about_symbol:  # One that is gone fails the whole request.
+                    return self._read(PRICES, {}, self._prices_in)
         prices: dict[str, Decimal] = {}
         for each in names:
             try:
                 prices |= self._read(PRICE, _naming([each]), self._prices_in)
             except Refused as error:
-                if error.category is not ErrorCategory.NO_SUCH_SYMBOL:
+                if not error.is_about_symbol:
                     raise
         return prices
 
@@ -236,7 +240,7 @@ class BinanceSpot(Binance):
     def holdings(self) -> Holdings:
         return self._read(ACCOUNT, {}, parse.holdings)
 
-    def activities(self, since: datetime) -> list[Activity]:
+    def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         if self._connection.testnet:
             return []
         found = [
@@ -289,7 +293,7 @@ class BinanceSpot(Binance):
     def _credentials(self) -> dict[str, Any]:
         """The WebSocket API signs its parameters sorted by name, and not percent-encoded."""
         params = {"apiKey": self._connection.key, "timestamp": to_ms(self.now())}
-        payload = "&".join(f"{name}={value}" for name, value in params.items())
+        payload = "&".join(f"{field}={value}" for field, value in params.items())
         secret, signer = self._signer.secret, self._signer
         if "PRIVATE KEY" not in secret:
             signature = signer.hmac(payload.encode(), secret.encode(), hashlib.sha256)

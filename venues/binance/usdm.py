@@ -5,7 +5,7 @@ triggers. We report both as one order, under the stop's id.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -16,6 +16,7 @@ from typing import Any
 from redis import Redis
 
 from venues.backlog import Backlog
+from venues.binance import funding
 from venues.binance import usdm_parsing as parse
 from venues.binance.capabilities import USDM
 from venues.binance.common import (
@@ -30,7 +31,8 @@ from venues.binance.common import (
 )
 from venues.binance.listen_key import ListenKeyStream
 from venues.binance.usdm_parsing import STOP_PREFIX, STOP_SUFFIX
-from venues.budget import Tier
+from venues.budget import Counts, Tier
+from venues.capabilities import RateLimit
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
 from venues.payload import decode, from_ms, name, rows, to_ms, understanding
 from venues.recent import Recent
@@ -43,6 +45,7 @@ from venues.types import (
     Activity,
     ExecutionReport,
     Fill,
+    Funding,
     Holdings,
     InstrumentSpec,
     OrderRef,
@@ -55,6 +58,8 @@ from venues.types import (
 PUBLIC, PRIVATE, V3 = ("fapiPublic",), ("fapiPrivate",), ("fapiPrivateV3",)
 EXCHANGE_INFO = Endpoint(PUBLIC, "GET", "exchangeInfo", weight(1), signed=False)
 PRICES = Endpoint(("fapiPublicV2",), "GET", "ticker/price", weight(2), signed=False)
+PREMIUM_INDEX = Endpoint(PUBLIC, "GET", "premiumIndex", weight(1), signed=False)
+FUNDING_RATES = Endpoint(PUBLIC, "GET", "fundingRate", {"funding": 1}, signed=False, lane="funding")
 PLACE = Endpoint(PRIVATE, "POST", "order", {"orders": 1})
 CANCEL = Endpoint(PRIVATE, "DELETE", "order", weight(1))
 LOOK_UP = Endpoint(PRIVATE, "GET", "order", weight(1), Tier.URGENT)
@@ -68,6 +73,7 @@ STOPS = replace(ORDERS, path="allAlgoOrders")
 TRADES = Endpoint(PRIVATE, "GET", "userTrades", weight(5))
 ORDER_TRADES = replace(TRADES, tier=Tier.URGENT)
 ACCOUNT = Endpoint(V3, "GET", "account", weight(5))
+BALANCE = Endpoint(V3, "GET", "balance", weight(5))
 POSITIONS = Endpoint(V3, "GET", "positionRisk", weight(5))
 POSITION_MODE = Endpoint(PRIVATE, "GET", "positionSide/dual", weight(30))
 INCOME = Endpoint(PRIVATE, "GET", "income", weight(30))
@@ -113,6 +119,8 @@ class BinanceUsdm(Binance):
     order_costs = PLACE.costs
     cancel_costs = CANCEL.costs
     time_endpoint = Endpoint(PUBLIC, "GET", "time", weight(1), Tier.URGENT, signed=False)
+    tickers_endpoint = PRICES
+    side_limits = (RateLimit("funding", 500, 300),)
     history_window = timedelta(days=7)
 
     def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
@@ -124,6 +132,10 @@ class BinanceUsdm(Binance):
         self._income = Backlog(INCOME_OVERLAP)
         self._has_credits: bool | None = None  # Until the account has been read.
 
+    def _counts_in(self, endpoint: Endpoint, headers: Mapping[str, str]) -> Counts:
+        """Binance says to ignore the weight that comes with the prices."""
+        return {} if endpoint is PRICES else super()._counts_in(endpoint, headers)
+
     def check_account(self) -> list[str]:
         if self._read(POSITION_MODE, {}, lambda mode: mode["dualSidePosition"]):
             raise Unsupported(HEDGE_MODE)
@@ -131,6 +143,13 @@ class BinanceUsdm(Binance):
         return [
             "The futures API does not tell whether this key may withdraw. Make sure it may not."
         ]
+
+    def identity(self) -> str:
+        def parse_alias(balances: Any) -> str:
+            aliases = (row.get("accountAlias") for row in rows(balances))
+            return next(map(name, filter(None, aliases)), "")
+
+        return self._read(BALANCE, {}, parse_alias)
 
     def listing(self, symbols: Sequence[str]) -> Listing:
         def parse_listing(info: Any) -> Listing:
@@ -142,6 +161,22 @@ class BinanceUsdm(Binance):
 
     def prices(self) -> dict[str, Decimal]:
         return self._read(PRICES, {}, self._prices_in)
+
+    def funding(self, symbols: Collection[str]) -> dict[str, Funding]:
+        return {symbol: found for symbol in symbols if (found := self._funding(symbol))}
+
+    def _funding(self, symbol: str) -> Funding | None:
+        rules = self._rules.get(symbol)
+        params = {"symbol": rules.venue_symbol if rules else symbol.replace("/", "")}
+        try:
+            index = self._read(PREMIUM_INDEX, params, dict)
+            history = self._read(FUNDING_RATES, {**params, "limit": 2}, rows)
+        except Refused as error:
+            if error.outcome.doubts_rules:  # It is gone, or being settled.
+                return None
+            raise
+        with understanding("The funding rate"):
+            return funding.latest(index, history, self.now())
 
     # Placing and cancelling.
 
@@ -347,7 +382,7 @@ class BinanceUsdm(Binance):
         details = self._read(POSITIONS, {}, lambda reply: parse.details(reply, names))
         return replace(holdings, positions=details)
 
-    def activities(self, since: datetime) -> list[Activity]:
+    def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         """Each fill adds rows. A read that the budget cuts short goes on where it stopped."""
         since, now, found = from_ms(to_ms(since)), self.now(), list[Activity]()
         until_ms = to_ms(now) + 1000

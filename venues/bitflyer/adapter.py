@@ -1,8 +1,10 @@
 """The bitFlyer adapter, for Lightning's spot markets."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
@@ -29,6 +31,7 @@ from venues.types import (
     ExecutionReport,
     Fill,
     Holdings,
+    InstrumentSpec,
     OrderRef,
     Result,
     TimeInForce,
@@ -49,6 +52,7 @@ MARKETS = {"USD": _public("getmarkets/usa"), "EUR": _public("getmarkets/eu")}
 HOME_MARKETS = _public("getmarkets")
 TICKER = _public("getticker")
 PERMISSIONS = _private("GET", "getpermissions")
+ADDRESSES = _private("GET", "getaddresses")
 BALANCE = _private("GET", "getbalance", Tier.URGENT)
 BALANCE_HISTORY = _private("GET", "getbalancehistory")
 PLACE = _private("POST", "sendchildorder")
@@ -87,9 +91,13 @@ class Bitflyer(RestVenue):
         ErrorMapping(Result.NOT_EXECUTED, {-508}, REFUSING, category=ErrorCategory.TOO_MANY_ORDERS),
         ErrorMapping(Result.NOT_EXECUTED, {-2, -500}, REFUSING),
         ErrorMapping(Result.NOT_EXECUTED, statuses={401}),
+        ErrorMapping(
+            Result.REJECTED, None, REFUSING, "invalid product", ErrorCategory.NO_SUCH_SYMBOL
+        ),
         ErrorMapping(Result.REJECTED, {*range(-200, -99), -205}, REFUSING),
         ErrorMapping(Result.UNKNOWN, statuses={403}, category=ErrorCategory.FIREWALL),
     )
+    signs_of_new_rules = re.compile("maintenance|market state|order size|invalid (price|size)")
     order_costs = {**PLACE.costs, "orders": 1}
     cancel_costs = CANCEL.costs
 
@@ -131,10 +139,10 @@ class Bitflyer(RestVenue):
     def check_account(self) -> list[str]:
         self.holdings()
         try:
-            allowed = self._read(PERMISSIONS, {}, lambda reply: set(map(name, rows(reply))))
+            allowed = self._permissions()
         except VenueError as error:
             return [f"Could not check whether this key may withdraw: {error}"]
-        needed = (PLACE, CANCEL, ORDERS, EXECUTIONS, BALANCE_HISTORY)
+        needed = (PLACE, CANCEL, ORDERS, EXECUTIONS, BALANCE_HISTORY, ADDRESSES)
         warnings = []
         if lacking := [each.path for each in needed if f"/v1/me/{each.path}" not in allowed]:
             warnings.append(f"This key needs more permissions: {', '.join(lacking)}.")
@@ -142,7 +150,32 @@ class Bitflyer(RestVenue):
             warnings.append("This key may withdraw funds. Make one that may not.")
         return warnings
 
+    def _permissions(self) -> set[str]:
+        return self._read(PERMISSIONS, {}, lambda reply: set(map(name, rows(reply))))
+
+    def identity(self) -> str:
+        """The API names no account, but no two accounts have the same deposit address."""
+        if f"/v1/me/{ADDRESSES.path}" not in self._permissions():
+            return ""
+        return self._read(ADDRESSES, {}, parsing.bitcoin_address)
+
     def listing(self, symbols: Sequence[str]) -> Listing:
+        """Only its ticker tells whether a market runs. It also tells if a followed one is gone."""
+        if all(symbol in self._rules for symbol in symbols):
+            markets = [parsing.rules(self._rules[symbol].venue_symbol) for symbol in symbols]
+        else:
+            markets = self._markets(symbols)
+        found = []
+        for rules in markets:
+            try:
+                params = {"product_code": rules.venue_symbol}
+                found.append(replace(rules, trading=self._read(TICKER, params, parsing.is_running)))
+            except Refused as error:
+                if not error.is_about_symbol:
+                    raise
+        return Listing(found, BITFLYER.rate_limits)
+
+    def _markets(self, symbols: Sequence[str]) -> list[InstrumentSpec]:
         pairs = as_pairs(symbols)
         if "FXBTCJPY" in pairs:
             raise Unsupported("Only spot markets can be followed, not the CFD.")
@@ -150,22 +183,39 @@ class Bitflyer(RestVenue):
         for currency, endpoint in MARKETS.items():
             if any(pair.endswith(currency) for pair in pairs):
                 found += self._read(endpoint, {}, parsing.markets)
-        wanted = {r.symbol: r for r in meant_by(symbols, found)}
-        return Listing(list(wanted.values()), BITFLYER.rate_limits)
+        return list({r.symbol: r for r in meant_by(symbols, found)}.values())
 
     def prices(self) -> dict[str, Decimal]:
         """Leaves out the symbols that were asked about a moment ago."""
         prices, now = {}, clock.steady()
         for symbol, rules in self._rules.items():
-            if rules.trading and now - self._priced_at.get(symbol, -math.inf) >= PRICE_SECONDS:
-                try:
-                    params = self._product(symbol)
-                    prices[symbol] = self._read(TICKER, params, parsing.last_price)
-                except Refused as error:
-                    if error.outcome.result is not Result.REJECTED:
-                        raise
+            is_due = now - self._priced_at.get(symbol, -math.inf) >= PRICE_SECONDS
+            if rules.trading and is_due and (price := self._last_price(rules.venue_symbol)):
+                prices[symbol] = price
         self._priced_at.update(dict.fromkeys(prices, clock.steady()))
         return prices
+
+    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        """Bitcoin is the one coin that trades against both yen and dollars."""
+        if not (bitcoin := self._last_price("BTC_USD")):
+            return {}
+        prices = {"BTC": bitcoin}
+        if set(assets) != {"BTC"} and (bitcoin_in_yen := self._last_price("BTC_JPY")):
+            prices["JPY"] = bitcoin / bitcoin_in_yen
+        for asset in sorted(set(assets) - {"BTC", "JPY"}):
+            for quote in ("JPY", "BTC"):
+                if quote in prices and (price := self._last_price(f"{asset}_{quote}")):
+                    prices[asset] = price * prices[quote]
+                    break
+        return {asset: prices[asset] for asset in assets if asset in prices}
+
+    def _last_price(self, code: str) -> Decimal | None:
+        try:
+            return self._read(TICKER, {"product_code": code}, parsing.last_price)
+        except Refused as error:
+            if error.outcome.result is not Result.REJECTED:
+                raise
+            return None
 
     # Orders.
 
@@ -253,11 +303,12 @@ class Bitflyer(RestVenue):
         self._totals = holdings.totals
         return holdings
 
-    def activities(self, since: datetime) -> list[Activity]:
+    def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         """Each currency costs a request: ask about those that we trade, or have seen move."""
         traded = {name for rules in self._rules.values() for name in (rules.base, rules.quote)}
         moved = {name for name, at in self._moved_at.items() if clock.steady() - at < WATCH_SECONDS}
-        found = [each for name in sorted(traded | moved) for each in self._history(name, since)]
+        currencies = sorted({*traded, *moved, *gaps})
+        found = [each for name in currencies for each in self._history(name, since)]
         return sorted(found, key=lambda each: each.time)
 
     def _history(self, currency: str, since: datetime) -> list[Activity]:

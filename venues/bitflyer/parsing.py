@@ -37,17 +37,26 @@ _OUTGOING = ("WITHDRAW", "FEE", "POST_COLL")
 
 
 def markets(reply: Any) -> list[InstrumentSpec]:
+    spot = (row for row in rows(reply) if row.get("market_type", "Spot") == "Spot")
+    return [rules(code) for row in spot if (code := name(row["product_code"])).count("_") == 1]
+
+
+def rules(code: str) -> InstrumentSpec:
     """The API publishes no ticks or minimums. Where we know none, the venue is the judge."""
-    found = []
-    for row in rows(reply):
-        code = name(row["product_code"])
-        if row.get("market_type", "Spot") == "Spot" and code.count("_") == 1:
-            base, quote = code.split("_")
-            rules = InstrumentSpec(f"{base}/{quote}", code, base, quote, step=Decimal("1e-8"))
-            if code == "BTC_JPY":
-                rules = replace(rules, tick=Decimal(1), min_quantity=Decimal("0.001"))
-            found.append(rules)
+    base, quote = code.split("_")
+    found = InstrumentSpec(f"{base}/{quote}", code, base, quote, step=Decimal("1e-8"))
+    if code == "BTC_JPY":
+        return replace(found, tick=Decimal(1), min_quantity=Decimal("0.001"))
     return found
+
+
+def is_running(ticker: Any) -> bool:
+    return ticker.get("state", "RUNNING") == "RUNNING"
+
+
+def bitcoin_address(reply: Any) -> str:
+    found = (name(row["address"]) for row in rows(reply) if row["currency_code"] == "BTC")
+    return min(found, default="")
 
 
 def placed(ours: OrderRef, reply: Any) -> ExecutionReport:

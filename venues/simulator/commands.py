@@ -41,6 +41,15 @@ class CommandGroup:
             raise ValueError(f"There is no symbol {symbol}")
         return self._exchange.markets[symbol]
 
+    def _move(
+        self, key: str, movements: dict[str, Decimal], kind: ActivityKind | None, **notes: Any
+    ) -> None:
+        account = self._account(key)
+        for asset, change in movements.items():
+            if change < 0 and -change > (free := account.wallet.free(asset)):
+                raise ValueError(f"Only {plain(free)} {asset} is free")
+        self._exchange.move(account, movements, kind, **notes)
+
     def _open_order(self, key: str, order_id: str) -> Order:
         dialect = self._simulator.dialect
         found = [
@@ -77,8 +86,7 @@ class Trading(CommandGroup):
     ) -> dict[str, str]:
         """Returns its `key` and `secret`. An account that exists is left as it is."""
         dialect = self._simulator.dialect
-        while not key:  # After a restart, the seed gives the same keys again.
-            key = "" if (token := self._token()) in self._exchange.accounts else token
+        key = key or self._unused_key()
         if key not in self._exchange.accounts:
             opening = dialect.opening_balances if balances is None else balances
             wallet = Wallet({asset: number(amount) for asset, amount in opening.items()})
@@ -87,6 +95,13 @@ class Trading(CommandGroup):
         elif secret != self._account(key).secret:
             raise ValueError("An account with this key exists, and has another secret")
         return {"key": key, "secret": self._account(key).secret}
+
+    def add_key(self, key: str) -> dict[str, str]:
+        """Another `key` and `secret` for the same account. Commands go on taking the first."""
+        account, other = self._account(key), self._unused_key()
+        account.other_keys[other] = self._token()
+        self._exchange.keep(account)
+        return {"key": other, "secret": account.other_keys[other]}
 
     def configure(self, key: str, **settings: Any) -> None:
         account = self._account(key)
@@ -124,6 +139,29 @@ class Trading(CommandGroup):
             for order in archive.open_orders(symbol):
                 self._exchange.close(order, Status.CANCELED)
         market.rules, market.listed = replace(market.rules, trading=False), not remove
+        self._exchange.keep(market)
+
+    def halt(self, symbol: str) -> None:
+        """Its orders stay, and can be cancelled. Nothing trades, and new orders are refused."""
+        market = self._market(symbol)
+        market.rules = replace(market.rules, trading=False)
+        self._exchange.keep(market)
+
+    def reopen(self, symbol: str) -> None:
+        """After a halt or a delisting. What the price has reached meanwhile fills."""
+        market = self._market(symbol)
+        market.rules, market.listed = replace(market.rules, trading=True), True
+        self._exchange.set_price(market, market.price)
+        self._exchange.keep(market)
+
+    def set_rules(self, symbol: str, **rules: Amount) -> None:
+        """Changes these amounts of its `InstrumentSpec`, such as `tick`. Open orders stay."""
+        market = self._market(symbol)
+        for rule in rules:
+            if not isinstance(getattr(market.rules, rule, None), Decimal):
+                raise ValueError(f"{rule} is not a rule that can be set")
+        amounts: dict[str, Any] = {rule: positive(value) for rule, value in rules.items()}
+        market.rules = replace(market.rules, **amounts)
         self._exchange.keep(market)
 
     def reset_markets(self) -> None:
@@ -204,11 +242,16 @@ class Trading(CommandGroup):
         self._exchange.move(self._account(key), {asset: positive(amount)}, kind)
 
     def withdraw(self, key: str, asset: str, amount: Amount, record: bool = True) -> None:
-        account = self._account(key)
-        if positive(amount) > account.wallet.free(asset):
-            raise ValueError(f"Only {plain(account.wallet.free(asset))} {asset} is free")
         kind = ActivityKind.TRANSFER if record else None
-        self._exchange.move(account, {asset: -positive(amount)}, kind)
+        self._move(key, {asset: -positive(amount)}, kind)
+
+    def reward(self, key: str, asset: str, amount: Amount, record: bool = True) -> None:
+        """Interest, an airdrop or a rebate."""
+        self._move(key, {asset: positive(amount)}, ActivityKind.REWARD if record else None)
+
+    def move_wallet(self, key: str, asset: str, amount: Amount) -> None:
+        """From another of the owner's wallets at the venue; to it, if the amount is negative."""
+        self._move(key, {asset: nonzero(amount)}, ActivityKind.TRANSFER, between_wallets=True)
 
     def ledger(self, key: str) -> dict[str, Any]:
         """The truth, whatever the faults: every order and trade, and what the account holds."""
@@ -248,6 +291,12 @@ class Trading(CommandGroup):
 
     def _token(self) -> str:
         return self._simulator.random.randbytes(32).hex()
+
+    def _unused_key(self) -> str:
+        """After a restart, the seed gives the same keys again."""
+        while True:
+            if self._exchange.first_key(key := self._token()) not in self._exchange.accounts:
+                return key
 
     def _known(self, settings: dict[str, Any]) -> dict[str, Any]:
         known = self._simulator.dialect.account_settings
@@ -352,6 +401,12 @@ def positive(value: Amount) -> Decimal:
     if (result := number(value)) <= 0:
         raise ValueError(f"{value} is not above zero")
     return result
+
+
+def nonzero(value: Amount) -> Decimal:
+    if result := number(value):
+        return result
+    raise ValueError("The amount is zero")
 
 
 def _names(names: Names) -> tuple[str, ...]:

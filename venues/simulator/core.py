@@ -80,7 +80,8 @@ class Simulator:
 
     def handle(self, call: Call) -> Answer:
         self.clock.run_due()
-        call.key, call.operation = self.dialect.identify(call)
+        call.given_key, call.operation = self.dialect.identify(call)
+        call.key = self.exchange.first_key(call.given_key)
         call.arrived_ms = self.clock.now_ms()
         call.fault = self.meet(call.key, call.operation)
         answer = (
@@ -93,6 +94,7 @@ class Simulator:
 
     def meet(self, key: str, operation: str) -> Fault | None:
         """Count a request, and find the fault that is set for it."""
+        key = self.exchange.first_key(key)
         self.requests[key if key in self.exchange.accounts else ""][operation] += 1
         return self.faults.take(key, operation, self.clock.true_time())
 

@@ -31,7 +31,8 @@ class Call:
     headers: Mapping[str, str]
     body: bytes
     # Filled in by the simulator:
-    key: str = ""
+    given_key: str = ""
+    key: str = ""  # The first key of that account.
     operation: str = "other"
     arrived_ms: int = 0  # What the request's deadline is checked against.
     fault: Fault | None = None

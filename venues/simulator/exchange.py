@@ -66,6 +66,12 @@ class Exchange:
                 self._serial = max(self._serial, record.serial)
         self.on_record(record)
 
+    def first_key(self, key: str) -> str:
+        """The key that an account is filed under, given any of its keys."""
+        if not key or key in self.accounts:
+            return key
+        return next((each.key for each in self.accounts.values() if key in each.other_keys), key)
+
     def resume(self) -> None:
         """Put the open orders back in line, after the records were read in."""
         for archive in self.archives.values():

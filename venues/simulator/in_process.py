@@ -37,5 +37,5 @@ class InProcess:
     def subscribe(self, key: str) -> Line:
         """A subscribed stream. Give what its `take` returns to `Venue.parse_event`."""
         line = Line()
-        self._simulator.streams.subscribe(key, line)
+        self._simulator.streams.subscribe(self._simulator.exchange.first_key(key), line)
         return line

@@ -1,11 +1,20 @@
 """What the simulated venue remembers. Times in `_ms` are on the venue's clock."""
 
+import hashlib
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
 from venues.types import ZERO, ActivityKind, InstrumentSpec, Side, Status, Terms
+
+
+@dataclass(frozen=True, slots=True)
+class FundingRound:
+    time_ms: int
+    published_ms: int  # When the history of rates shows it.
+    rate: Decimal
+    mark_price: Decimal
 
 
 @dataclass(slots=True)
@@ -15,6 +24,7 @@ class Market:
     depth: Decimal | None = None  # On offer at each price level. None is no limit.
     listed: bool = True
     matching: bool = True  # Otherwise orders queue, as outside market hours.
+    funding: tuple[FundingRound, ...] = ()  # The last few, oldest first.
 
 
 @dataclass(slots=True)
@@ -38,6 +48,15 @@ class Account:
     secret: str
     wallet: Wallet
     settings: dict[str, Any]  # Those that the dialect lists in `account_settings`.
+    other_keys: dict[str, str] = field(default_factory=dict)  # Each with its secret.
+
+    @property
+    def number(self) -> int:
+        """The venue's id of the account. It follows from the key, to differ between simulators."""
+        return int(hashlib.sha256(self.key.encode()).hexdigest()[:12], 16)
+
+    def secret_of(self, key: str) -> str:
+        return self.other_keys.get(key, self.secret)
 
 
 @dataclass(slots=True)

@@ -83,15 +83,17 @@ class Alpaca(RoutedDialect):
         }
 
     def admit(self, call: Call) -> None:
-        if not self._accepts(call.key, call.headers.get("apca-api-secret-key")):
+        if not self._accepts(call.given_key, call.headers.get("apca-api-secret-key")):
             raise Refusal(401, {"message": "unauthorized."})
         if self.limits.exceeded(_limit_for(call), call.key, 1):
             raise refusal(42910000, "rate limit exceeded")
         self.limits.add(_limit_for(call), call.key, 1)
 
     def _accepts(self, key: Any, secret: Any) -> bool:
-        account = self.exchange.accounts.get(str(key))
-        return bool(account and account.secret == secret and not account.settings["revoked"])
+        account = self.exchange.accounts.get(self.exchange.first_key(str(key)))
+        if not account or account.settings["revoked"]:
+            return False
+        return account.secret_of(str(key)) == secret
 
     def malformed(self, problem: str) -> Refusal:
         return refusal(40010001, problem)
@@ -141,7 +143,7 @@ class Alpaca(RoutedDialect):
             "trades": {
                 symbol: {"p": orjson.Fragment(plain(markets[symbol].price)), "s": 100, "t": now}
                 for symbol in params["symbols"].split(",")
-                if symbol in markets
+                if symbol in markets and markets[symbol].listed
             }
         }
 
@@ -249,6 +251,7 @@ class Alpaca(RoutedDialect):
         account, wallet = self.exchange.accounts[call.key], self.view(call).wallet
         fees = shares.pending_fees(account)
         return {
+            "id": wire.account_id(account.number),
             "status": "ACTIVE",
             "currency": CASH,
             "cash": plain(wallet.totals.get(CASH, ZERO) - fees),
@@ -340,7 +343,7 @@ class Alpaca(RoutedDialect):
         if fault := self.simulator.meet(str(key), "subscribe"):
             is_silent = fault.kind in (Kind.HANG, Kind.LOSE_REQUEST, Kind.LOSE_REPLY)
             return None if is_silent else line.close()
-        line.notes["key"] = key if self._accepts(key, secret) else ""
+        line.notes["key"] = self.exchange.first_key(key) if self._accepts(key, secret) else ""
         return _authorization(line, "authenticate")
 
     def _listen(self, line: Line, wanted: bool) -> None:

@@ -18,6 +18,10 @@ def order_id(serial: int) -> str:
     return _uuid(_ORDER, serial)
 
 
+def account_id(number: int) -> str:
+    return f"acc00000-0000-4000-8000-{number:012x}"
+
+
 def serial_of(text: str) -> int:
     """Zero for an id that was not given out."""
     is_ours = len(text) == 36 and text.startswith(order_id(0)[:24]) and text[24:].isdecimal()
@@ -162,7 +166,7 @@ def entry_rows(entry: Entry) -> list[dict[str, Any]]:
     cash = entry.movements.get(CASH, ZERO)
     row = {
         "id": activity_id(entry.time_ms, entry.serial),
-        "activity_type": entry.notes.get("type") or ("CSD" if cash > 0 else "CSW"),
+        "activity_type": entry.notes.get("type") or _cash_type(entry, cash),
         "date": f"{from_ms(entry.time_ms).astimezone(NEW_YORK):%Y-%m-%d}",
         "created_at": stamp(entry.time_ms),
         "net_amount": plain(cash),
@@ -179,6 +183,14 @@ def entry_rows(entry: Entry) -> list[dict[str, Any]]:
         {**row, "qty": plain(-Decimal(old)), "description": f"REMOVE, {words}"},
         {**row, "id": second_id, "qty": new, "description": f"ADD, {words}"},
     ]
+
+
+def _cash_type(entry: Entry, cash: Decimal) -> str:
+    if entry.kind is ActivityKind.REWARD:
+        return "INT"
+    if entry.notes.get("between_wallets"):
+        return "JNLC"
+    return "CSD" if cash > 0 else "CSW"
 
 
 def trade_event(record: Trade | Entry, order: Order) -> dict[str, Any]:

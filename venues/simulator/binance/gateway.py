@@ -90,7 +90,7 @@ class Gateway(Dialect):
             account = self.account_of(call.key)
             if route.security == "signed":
                 signed = "".join(_SIGNATURE.sub("", part) for part in (call.query, body))
-                self.verify(account, params, signed, call.arrived_ms)
+                self.verify(account.secret_of(call.given_key), params, signed, call.arrived_ms)
             if route.operation in ("place", "cancel") and not account.settings["can_trade"]:
                 raise ApiError(*BAD_KEY)
             names += ["timestamp", "recvWindow", "signature"]
@@ -127,15 +127,15 @@ class Gateway(Dialect):
     def account_of(self, key: str) -> Account:
         if not key:
             raise ApiError(-2014, "API-key format invalid.", 401)
-        account = self.exchange.accounts.get(key)
+        account = self.exchange.accounts.get(self.exchange.first_key(key))
         if account is None or account.settings["revoked"]:
             raise ApiError(*BAD_KEY)
         return account
 
-    def verify(self, account: Account, params: Params, signed: str, arrived_ms: int) -> None:
+    def verify(self, secret: str, params: Params, signed: str, arrived_ms: int) -> None:
         if (timestamp := params.integer("timestamp")) is None:
             raise missing("timestamp")
-        expected = hmac.digest(account.secret.encode(), signed.encode(), "sha256").hex()
+        expected = hmac.digest(secret.encode(), signed.encode(), "sha256").hex()
         if params.need("signature").lower() != expected:
             raise ApiError(-1022, "Signature for this request is not valid.")
         window = params.decimal("recvWindow") or 5000

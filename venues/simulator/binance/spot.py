@@ -10,9 +10,11 @@ from venues.binance.capabilities import SPOT
 from venues.capabilities import Oco
 from venues.simulator.binance import spot_rules
 from venues.simulator.binance import spot_wire as wire
-from venues.simulator.binance.engine import DAY_MS, Engine, page_size
+from venues.simulator.binance.engine import DAY_MS, Engine
 from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.params import ApiError, Params, missing
+from venues.simulator.binance.spot_commands import WalletServices
+from venues.simulator.binance.spot_wallet import WalletLists
 from venues.simulator.clearing import Cash
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
@@ -68,7 +70,6 @@ class Spot(Engine):
 
     def routes(self) -> Mapping[str, Route]:
         one, span = "symbol orderId origClientOrderId", "startTime endTime limit"
-        transfers = f"coin status offset {span}"
         return {
             "GET /api/v3/ping": Route(lambda call, params: {}, "other", 1, security="none"),
             "GET /api/v3/time": Route(self.server_time, "time", 1, security="none"),
@@ -96,8 +97,7 @@ class Spot(Engine):
                 f"symbol orderId fromId {span}",
             ),
             "GET /api/v3/account": Route(self._account, "holdings", 20, "omitZeroBalances"),
-            "GET /sapi/v1/capital/deposit/hisrec": Route(self._moves, "activities", 0, transfers),
-            "GET /sapi/v1/capital/withdraw/history": Route(self._moves, "activities", 0, transfers),
+            **WalletLists(self).routes(),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
             # ccxt loads the other products' markets too. There are none.
             **dict.fromkeys(
@@ -105,6 +105,9 @@ class Spot(Engine):
             ),
             **dict.fromkeys(_OTHER_LISTS, Route(lambda *_: [], "other", 0)),
         }
+
+    def commands(self) -> object:
+        return WalletServices(self.simulator)
 
     # Markets.
 
@@ -212,22 +215,8 @@ class Spot(Engine):
                 for asset, free, locked in wire.balances(wallet, assets)
             ],
             "permissions": ["SPOT"],
+            "uid": self.exchange.accounts[call.key].number,
         }
-
-    def _moves(self, call: Call, params: Params) -> Any:
-        end = params.integer("endTime") or self.clock.now_ms()
-        start = params.integer("startTime") or end - 90 * DAY_MS
-        if end - start > 90 * DAY_MS:
-            raise ApiError(-1127, "More than 90 days between startTime and endTime.")
-        rows = [
-            wire.transfer(entry, asset, change)
-            for entry in reversed(self.view(call).entries())
-            for asset, change in entry.movements.items()
-            if start <= entry.time_ms <= end
-            and (change > 0) == ("deposit" in call.path)
-            and params.get("coin", asset) == asset
-        ]
-        return rows[params.integer("offset") or 0 :][: page_size(params, 1000)]
 
     def _key_rights(self, call: Call, params: Params) -> Any:
         settings = self.exchange.accounts[call.key].settings
@@ -272,7 +261,7 @@ class Spot(Engine):
         params.allow(("apiKey", "timestamp", "recvWindow", "signature"))
         account = self.account_of(params["apiKey"])
         signed = "&".join(f"{k}={v}" for k, v in sorted(params.items()) if k != "signature")
-        self.verify(account, params, signed, self.clock.now_ms())
+        self.verify(account.secret_of(params["apiKey"]), params, signed, self.clock.now_ms())
         if line in self.simulator.streams.lines(account.key):
             raise ApiError(-2035, "User Data Stream subscription already active.")
         self.simulator.streams.subscribe(account.key, line)

@@ -1,13 +1,11 @@
 """The simulator's records in Binance Spot's words. Pure functions."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from venues.simulator.binance.gateway import digits
-from venues.simulator.records import Entry, Event, Order, Trade, Wallet
-from venues.types import ZERO, InstrumentSpec, OrderType, Side, Status, plain
+from venues.simulator.records import Event, Order, Trade, Wallet
+from venues.types import ZERO, InstrumentSpec, OrderType, Side, Status
 
 _TYPES = {OrderType.STOP: "STOP_LOSS", OrderType.STOP_LIMIT: "STOP_LOSS_LIMIT"}
 
@@ -178,21 +176,3 @@ def execution_report(
         "V": "NONE",
         **({} if order.awaits_trigger else {"W": _working_ms(order)}),
     }
-
-
-def transfer(entry: Entry, asset: str, change: Decimal) -> dict[str, Any]:
-    """A row of the deposit or the withdrawal history."""
-    row = {
-        "id": str(entry.serial),
-        "amount": plain(abs(change)),
-        "coin": asset,
-        "network": asset,
-        "address": "simulated",
-        "txId": f"simulated-{entry.serial}",
-        "transferType": 0,
-        "walletType": 0,
-    }
-    if change > 0:
-        return {**row, "status": 1, "insertTime": entry.time_ms, "completeTime": entry.time_ms}
-    time = datetime.fromtimestamp(entry.time_ms // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S")
-    return {**row, "status": 6, "transactionFee": "0", "applyTime": time, "completeTime": time}

@@ -25,6 +25,7 @@ from venues.simulator.views import View
 from venues.types import POSITION_PREFIX, ZERO, InstrumentSpec, Status, TimeInForce
 
 LISTEN_KEY_SECONDS = 3600
+FUNDING_INTERVAL_MS = DAY_MS // 3
 _TERMS = "symbol side type positionSide timeInForce quantity price reduceOnly newOrderRespType"
 
 
@@ -69,6 +70,8 @@ class Usdm(Engine):
             "GET /fapi/v1/time": Route(self.server_time, "time", 1, security="none"),
             "GET /fapi/v1/exchangeInfo": Route(self._info, "listing", 1, security="none"),
             "GET /fapi/v2/ticker/price": Route(self.prices, "prices", 2, "symbol", "none"),
+            "GET /fapi/v1/premiumIndex": Route(self._premium_index, "prices", 1, "symbol", "none"),
+            "GET /fapi/v1/fundingRate": Route(self._rates, "prices", 0, "symbol limit", "none"),
             "POST /fapi/v1/order": Route(self._place, "place", 0, f"{_TERMS} newClientOrderId"),
             "POST /fapi/v1/algoOrder": Route(self._place, "place", 0, f"{_TERMS} {new_stop}"),
             "DELETE /fapi/v1/order": Route(self._cancel, "cancel", 1, one),
@@ -81,6 +84,7 @@ class Usdm(Engine):
             "GET /fapi/v1/allAlgoOrders": Route(self._stops, "orders", 5, f"{span} algoId"),
             "GET /fapi/v1/userTrades": Route(self._trades, "fills", 5, f"{span} orderId fromId"),
             "GET /fapi/v3/account": Route(self._account, "holdings", 5),
+            "GET /fapi/v3/balance": Route(self._balances, "holdings", 5),
             "GET /fapi/v3/positionRisk": Route(self._positions, "holdings", 5),
             "GET /fapi/v1/positionSide/dual": Route(self._position_mode, "other", 30),
             "GET /fapi/v1/income": Route(
@@ -113,6 +117,33 @@ class Usdm(Engine):
     def _info(self, call: Call, params: Params) -> Any:
         symbols = [usdm_rules.symbol_row(market.rules) for market in self.listed()]
         return {**self.exchange_header(), "symbols": symbols}
+
+    def _premium_index(self, call: Call, params: Params) -> Any:
+        """It moves on to the next funding once the last is in the history."""
+        market, now_ms = self.market(params.need("symbol")), self.clock.now_ms()
+        coming_ms, rate = (now_ms // FUNDING_INTERVAL_MS + 1) * FUNDING_INTERVAL_MS, ZERO
+        if market.funding and (last := market.funding[-1]).published_ms > now_ms:
+            coming_ms, rate = last.time_ms, last.rate
+        return {
+            "symbol": market.rules.venue_symbol,
+            "markPrice": digits(market.price),
+            "lastFundingRate": digits(rate),
+            "nextFundingTime": coming_ms,
+            "time": now_ms,
+        }
+
+    def _rates(self, call: Call, params: Params) -> Any:
+        market = self.market(params.need("symbol"))
+        return [
+            {
+                "symbol": market.rules.venue_symbol,
+                "fundingTime": each.time_ms,
+                "fundingRate": digits(each.rate),
+                "markPrice": digits(each.mark_price),
+            }
+            for each in market.funding
+            if each.published_ms <= self.clock.now_ms()
+        ][-page_size(params, 200) :]
 
     # Trading.
 
@@ -214,6 +245,13 @@ class Usdm(Engine):
         ]
         positions = [self._position(call, each) for each in self.margin.positions(wallet)]
         return {"assets": assets, "positions": positions}
+
+    def _balances(self, call: Call, params: Params) -> Any:
+        alias = f"{self.exchange.accounts[call.key].number:x}"
+        return [
+            {"accountAlias": alias, "asset": row["asset"], "balance": row["walletBalance"]}
+            for row in self._account(call, params)["assets"]
+        ]
 
     def _position(self, call: Call, position: Position) -> dict[str, Any]:
         settings = self.exchange.accounts[call.key].settings

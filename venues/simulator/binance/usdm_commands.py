@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 from venues.simulator.clearing import SMALLEST_AMOUNT
 from venues.simulator.commands import Amount, CommandGroup, number, positive
 from venues.simulator.margin import Position
+from venues.simulator.records import FundingRound
 from venues.types import ActivityKind
 
 if TYPE_CHECKING:
     from venues.simulator.binance.usdm import Usdm
+
+KEPT_ROUNDS = 10
 
 
 class Leverage(CommandGroup):
@@ -26,13 +29,25 @@ class Leverage(CommandGroup):
         size = min(positive(quantity), abs(position.size))
         return self._row(self._dialect.margin.force(self._account(key), position, size, "adl"))
 
-    def pay_funding(self, key: str, symbol: str, rate: Amount = "0.0001") -> None:
-        """At a positive rate, a long position pays and a short one is paid."""
-        position = self._position(key, symbol)
-        paid = (position.size * position.market.price * number(rate)).quantize(SMALLEST_AMOUNT)
-        asset = self._dialect.margin.settlement_asset(self._account(key), position.market)
-        movements = {asset: -paid}
-        self._exchange.move(self._account(key), movements, ActivityKind.FUNDING, symbol)
+    def pay_funding(
+        self,
+        key: str,
+        symbol: str,
+        rate: Amount = "0.0001",
+        record: bool = True,
+        rate_lag: float = 0,
+    ) -> None:
+        """Funding falls due now. At a positive rate, a long position pays and a short one is paid.
+        The history of rates shows it after `rate_lag` seconds."""
+        position, now_ms = self._position(key, symbol), self._simulator.clock.now_ms()
+        market = position.market
+        due = FundingRound(now_ms, now_ms + int(rate_lag * 1000), number(rate), market.price)
+        market.funding = (*market.funding, due)[-KEPT_ROUNDS:]
+        self._exchange.keep(market)
+        paid = (position.size * market.price * due.rate).quantize(SMALLEST_AMOUNT)
+        asset = self._dialect.margin.settlement_asset(self._account(key), market)
+        kind = ActivityKind.FUNDING if record else None
+        self._exchange.move(self._account(key), {asset: -paid}, kind, symbol)
 
     def expire_listen_key(self, key: str, silently: bool = True) -> None:
         self._dialect.expire_listen_key(self._account(key).key, silently)

@@ -15,6 +15,7 @@ FIRST_ALGO_ID = 1_000_000_000
 INCOME_TYPES = {
     ActivityKind.TRANSFER: "TRANSFER",
     ActivityKind.FUNDING: "FUNDING_FEE",
+    ActivityKind.REWARD: "COMMISSION_REBATE",
     ActivityKind.FEE: "INSURANCE_CLEAR",
 }
 

@@ -20,6 +20,7 @@ from venues.transport import Reply
 from venues.types import ZERO, InstrumentSpec, OrderType, Side, Status, Terms, TimeInForce
 
 MOST_ROWS = 500
+YEN_PER_DOLLAR = 150
 _IDS = ("child_order_acceptance_id", "child_order_id")
 _TOO_MANY = (-1, "Over API limit per period, per IP address", 429)
 
@@ -77,6 +78,7 @@ class Bitflyer(RoutedDialect):
             "GET /v1/(get)?markets/(usa|eu)": ("listing", lambda call, params: []),
             "GET /v1/(get)?ticker": ("prices", self._ticker),
             "GET /v1/me/getpermissions": ("other", self._permissions),
+            "GET /v1/me/getaddresses": ("other", self._addresses),
             "GET /v1/me/getbalance": ("holdings", self._balance),
             "GET /v1/me/getbalancehistory": ("activities", self._history),
             "POST /v1/me/sendchildorder": ("place", self._place),
@@ -94,7 +96,8 @@ class Bitflyer(RoutedDialect):
                 raise refusal(-500, "Key not found", 401)
             target = f"{call.path}?{call.query}" if call.query else call.path
             signed = f"{call.headers.get('access-timestamp', '')}{call.method}{target}".encode()
-            expected = hmac.digest(account.secret.encode(), signed + call.body, "sha256").hex()
+            secret = account.secret_of(call.given_key)
+            expected = hmac.digest(secret.encode(), signed + call.body, "sha256").hex()
             if call.headers.get("access-sign") != expected:
                 raise refusal(-500, "Invalid signature", 401)
             if call.method == "POST" and not account.settings["can_trade"]:
@@ -146,12 +149,18 @@ class Bitflyer(RoutedDialect):
         return [*spot, {"product_code": "FX_BTC_JPY", "market_type": "FX"}]
 
     def _ticker(self, call: Call, params: Params) -> Any:
-        market = self._market(params)
+        """BTC_USD has a ticker only, which follows that of BTC_JPY."""
+        if params["product_code"] == "BTC_USD":
+            market = self.exchange.markets["BTC/JPY"]
+            price = round(market.price / YEN_PER_DOLLAR, 2)
+        else:
+            market = self._market(params)
+            price = market.price
         return {
-            "product_code": market.rules.venue_symbol,
+            "product_code": params["product_code"],
             "state": "RUNNING" if market.rules.trading else "CLOSED",
             "timestamp": wire.stamp(self.clock.now_ms()),
-            **dict.fromkeys(("best_bid", "best_ask", "ltp"), wire.figure(market.price)),
+            **dict.fromkeys(("best_bid", "best_ask", "ltp"), wire.figure(price)),
         }
 
     # Orders.
@@ -177,13 +186,14 @@ class Bitflyer(RoutedDialect):
         return {"child_order_acceptance_id": wire.order_id(order)}
 
     def _named(self, call: Call, params: Params) -> Order | None:
+        symbol = self._market(params).rules.symbol
         given = params.get(_IDS[0]) or params[_IDS[1]]
         serial = str(given).rpartition("-")[2]
         order = self.view(call).order(int(serial)) if serial.isdecimal() else None
         if not order or call.meets(Kind.DENY_ORDER):
             return None
         is_it = given in (wire.order_id(order), wire.order_id(order, "JOR"))
-        return order if is_it and order.terms.symbol == self._market(params).rules.symbol else None
+        return order if is_it and order.terms.symbol == symbol else None
 
     def _cancel(self, call: Call, params: Params) -> Any:
         """The answer is the same whether or not there is such an order."""
@@ -243,6 +253,10 @@ class Bitflyer(RoutedDialect):
             each for each in records if low <= each.serial <= high and currency in each.movements
         )
         return [wire.history_row(record, currency) for record in _page(found, params)]
+
+    def _addresses(self, call: Call, params: Params) -> Any:
+        address = f"simulated-{self.exchange.accounts[call.key].number:x}"
+        return [{"type": "NORMAL", "currency_code": "BTC", "address": address}]
 
     def _permissions(self, call: Call, params: Params) -> Any:
         settings = self.exchange.accounts[call.key].settings

@@ -72,6 +72,8 @@ def execution(trade: Trade, order: Order) -> dict[str, Any]:
 def history_row(record: Trade | Entry, currency: str) -> dict[str, Any]:
     moved = record.movements[currency]
     transfer = "DEPOSIT" if moved > 0 else "WITHDRAW"
+    if isinstance(record, Entry) and record.notes.get("between_wallets"):
+        transfer = "CANCEL_COLL" if moved > 0 else "POST_COLL"  # The margin account.
     return {
         "id": record.serial,
         "trade_date": stamp(record.time_ms + 9 * 3_600_000),

@@ -1,0 +1,41 @@
+"""Which funding of a perpetual fell due last. Pure functions.
+
+The history of rates has the answer, but gets each moment some seconds late, when the balance has
+already moved. Until then the running rate of the premium index stands in for the final one.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from venues.payload import amount, from_ms, number, rows
+from venues.types import Funding
+
+LONGEST_LAG = timedelta(minutes=5)
+
+
+def latest(index: Any, history: Any, now: datetime) -> Funding | None:
+    mark_price, coming = amount(index["markPrice"]), _moment(index["nextFundingTime"])
+    listed = {_moment(row["fundingTime"]): row for row in rows(history)}
+    past = sorted(moment for moment in listed if moment <= now)
+    if unlisted := _unlisted_moment(past, coming, now):
+        return Funding(number(index["lastFundingRate"]), unlisted, mark_price)
+    if not past:
+        return None
+    row = listed[past[-1]]
+    return Funding(number(row["fundingRate"]), past[-1], amount(row.get("markPrice") or mark_price))
+
+
+def _unlisted_moment(past: list[datetime], coming: datetime, now: datetime) -> datetime | None:
+    if now - LONGEST_LAG < coming <= now:  # The index has not moved on either.
+        return None if coming in past else coming
+    hour = now.replace(minute=0, second=0, microsecond=0)
+    if not past or past[-1] >= hour or now - hour >= LONGEST_LAG:
+        return None
+    # Funding falls on the hour, at even intervals. The venue may change the interval at any one.
+    intervals = [coming - hour, past[-1] - past[-2]] if len(past) > 1 else [coming - hour]
+    return hour if hour - past[-1] in intervals else None
+
+
+def _moment(value: Any) -> datetime:
+    """The history's times are a few milliseconds past the hour."""
+    return from_ms(value).replace(microsecond=0)
