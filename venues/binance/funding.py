@@ -28,12 +28,11 @@ def latest(index: Any, history: Any, now: datetime) -> Funding | None:
 def _unlisted_moment(past: list[datetime], coming: datetime, now: datetime) -> datetime | None:
     if now - LONGEST_LAG < coming <= now:  # The index has not moved on either.
         return None if coming in past else coming
-    hour = now.replace(minute=0, second=0, microsecond=0)
-    if not past or past[-1] >= hour or now - hour >= LONGEST_LAG:
+    if len(past) < 2:
         return None
-    # Funding falls on the hour, at even intervals. The venue may change the interval at any one.
-    intervals = [coming - hour, past[-1] - past[-2]] if len(past) > 1 else [coming - hour]
-    return hour if hour - past[-1] in intervals else None
+    expected = past[-1] + (past[-1] - past[-2])  # Funding falls on the hour, at even intervals.
+    is_on_the_hour = expected.minute == expected.second == 0
+    return expected if is_on_the_hour and now - LONGEST_LAG < expected <= now else None
 
 
 def _moment(value: Any) -> datetime:

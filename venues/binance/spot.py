@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from redis import Redis
+
 from venues.binance import spot_parsing as parse
-from venues.binance import wallet
+from venues.binance import wallet_lists
 from venues.binance.capabilities import SPOT
 from venues.binance.common import (
     COMMON_ERRORS,
     ORDER_CURSOR,
-    PAGE_SIZE,
     TRADE_CURSOR,
     Binance,
     is_ours,
@@ -23,14 +24,16 @@ from venues.binance.common import (
     rules_in,
     weight,
 )
+from venues.binance.wallet import Wallet
+from venues.binance.wallet_parsing import with_earn_units
 from venues.budget import Tier
-from venues.interface import Listing, Stream, Unsupported, VenueError
+from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
 from venues.payload import decode, name, rows, to_ms, understanding
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
 from venues.socket_stream import SocketStream
 from venues.symbols import as_pairs, meant_by
-from venues.transport import Reply
+from venues.transport import HttpTransport, Reply, Transport
 from venues.types import (
     Activity,
     ExecutionReport,
@@ -82,6 +85,7 @@ class BinanceSpot(Binance):
         ErrorMapping(Result.REJECTED, {-2010, -1158, -1165, -1166, -1196, -1197}),
         *COMMON_ERRORS,
     )
+    side_limits = wallet_lists.RATE_LIMITS
     order_costs = PLACE.costs
     cancel_costs = CANCEL.costs
     waived_on_success = frozenset({"weight"})
@@ -89,12 +93,21 @@ class BinanceSpot(Binance):
     tickers_endpoint = PRICES
     history_window = timedelta(hours=24)
 
+    def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
+        super().__init__(connection, redis, transport)
+        self._wallet = Wallet(
+            self._read,
+            # A simulator in this process has one thread, and must see requests in a fixed order.
+            side_by_side=isinstance(transport, HttpTransport),
+            is_stand_in=bool(connection.base_url),
+        )
+
     def check_account(self) -> list[str]:
         if not self._read(ACCOUNT, {}, lambda account: account["canTrade"]):
             raise Unsupported("Binance does not let this account trade. Ask its support why.")
         try:
             may_withdraw, may_trade = self._read(
-                wallet.KEY_RIGHTS,
+                wallet_lists.KEY_RIGHTS,
                 {},
                 lambda key: (key["enableWithdrawals"], key.get("enableSpotAndMarginTrading", True)),
             )
@@ -243,36 +256,9 @@ class BinanceSpot(Binance):
     def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         if self._connection.testnet:
             return []
-        found = [
-            *self._transfers(wallet.DEPOSITS, wallet.deposit, since),
-            *self._transfers(wallet.WITHDRAWALS, wallet.withdrawal, since),
-        ]
-        since = since.replace(microsecond=0)  # Withdrawals are timed in whole seconds.
-        recent = {activity.id: activity for activity in found if activity.time >= since}
-        return sorted(recent.values(), key=lambda activity: activity.time)
-
-    def _transfers(
-        self, endpoint: Endpoint, parse_row: Callable[[Any], Activity | None], since: datetime
-    ) -> list[Activity]:
-        found: list[Activity] = []
-        start, until = since - wallet.LONGEST_TRANSFER, self.now() + timedelta(seconds=1)
-        offset = 0
-        while start < until:
-            end = min(start + wallet.WINDOW, until)
-            params = {"startTime": to_ms(start), "endTime": to_ms(end)}
-            try:
-                page = self._read(
-                    endpoint,
-                    params | ({"offset": offset} if offset else {}),
-                    lambda reply: [parse_row(row) for row in rows(reply)],
-                )
-            except Refused as error:
-                if error.status in (404, 405, 501):  # This host has no wallet API.
-                    return []
-                raise
-            found += filter(None, page)
-            start, offset = (start, offset + len(page)) if len(page) >= PAGE_SIZE else (end, 0)
-        return found
+        reading = self._wallet.read(since, self.now() + timedelta(seconds=1))
+        self._blind_spots = reading.blind_spots
+        return [with_earn_units(each, gaps) for each in reading.activities]
 
     def subscribe(self) -> Stream:
         self.now()

@@ -1,59 +1,123 @@
-"""Binance's wallet API: deposits, withdrawals and what a key may do."""
+"""Reading all that the wallet API knows of changes to the spot wallet.
 
-from datetime import UTC, datetime, timedelta
+Every list is read every time. A gap's sign cannot rule one out: a gain of 50 may be a deposit of
+150 and a withdrawal of 100, and the deposit alone would leave a loss.
+"""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from typing import Any
 
-from venues.binance.common import weight
-from venues.payload import amount, evidence, from_ms, name, whole
+from venues import clock
+from venues.binance.wallet_lists import LISTS, Paging, WalletList
+from venues.interface import VenueError
+from venues.payload import rows, to_ms, understanding
+from venues.refusals import CLIENT_ERRORS, Refused
 from venues.rest import Endpoint
-from venues.types import Activity, ActivityKind, plain
+from venues.types import Activity
 
-WINDOW = timedelta(days=89)  # One request may span less than 90 days.
-# The lists are filtered by when a transfer began, which can be long before it completes.
-LONGEST_TRANSFER = timedelta(days=7)
+PATIENCE_SECONDS = 10  # How long an optional list may fail before the others go on without it.
+MOST_PAGES = 100
+NOT_SERVED = (404, 405, 501)
 
-
-def _endpoint(path: str) -> Endpoint:
-    # The wallet API has limits of its own, so its 429 must not hold up trading.
-    return Endpoint(("sapi",), "GET", path, {**weight(1), "wallet": 1}, lane="wallet")
+type Read = Callable[[Endpoint, Mapping[str, Any], Callable[[Any], Any]], Any]
 
 
-DEPOSITS = _endpoint("capital/deposit/hisrec")
-WITHDRAWALS = _endpoint("capital/withdraw/history")
-KEY_RIGHTS = _endpoint("account/apiRestrictions")
+@dataclass(frozen=True, slots=True)
+class Reading:
+    activities: list[Activity]
+    blind_spots: list[str]
 
 
-def _is_spot(row: Any) -> bool:
-    """The lists have the Funding wallet's transfers too, as type 1, which move no spot balance."""
-    return not whole(row.get("walletType") or 0)
+class Wallet:
+    """A stand-in at a base URL may lack any list, and then has no such records."""
+
+    def __init__(self, read: Read, *, side_by_side: bool, is_stand_in: bool) -> None:
+        self._read = read
+        self._side_by_side = side_by_side
+        self._is_stand_in = is_stand_in
+        self._failing_since: dict[int, float] = {}  # By the list's place in LISTS.
+
+    def read(self, since: datetime, until: datetime) -> Reading:
+        since = since.replace(microsecond=0)  # Withdrawals are timed in whole seconds.
+        read_list, places = partial(self._read_list, since, until), range(len(LISTS))
+        if self._side_by_side:
+            with ThreadPoolExecutor(len(LISTS), "wallet") as pool:
+                readings = list(pool.map(read_list, places))
+        else:
+            readings = list(map(read_list, places))
+        found = (each for reading in readings for each in reading.activities)
+        recent = {(each.kind, each.id): each for each in found if each.time >= since}
+        return Reading(
+            sorted(recent.values(), key=lambda each: each.time),
+            sorted({spot for reading in readings for spot in reading.blind_spots}),
+        )
+
+    def _read_list(self, since: datetime, until: datetime, place: int) -> Reading:
+        source = LISTS[place]
+        try:
+            with understanding(f"The reply to GET {source.endpoint.path}"):
+                listed = self._rows(source, since, until)
+                found = list(filter(None, map(source.parse_row, listed)))
+        except VenueError as error:
+            if self._is_stand_in and isinstance(error, Refused) and error.status in NOT_SERVED:
+                return Reading([], [])
+            # After a blip, an answer without this list would pass a transfer off as a loss.
+            failing_since = self._failing_since.setdefault(place, now := clock.steady())
+            is_lasting = _is_denial(error) or now - failing_since >= PATIENCE_SECONDS
+            if not (source.is_optional and is_lasting):
+                raise
+            return Reading([], [f"{source.title} cannot be read: {error}"])
+        self._failing_since.pop(place, None)
+        return Reading(found, [])
+
+    def _rows(self, source: WalletList, since: datetime, until: datetime) -> list[Any]:
+        start, found = since - source.look_back, []
+        if source.kept_for:
+            start = max(start, until - source.kept_for)
+        while start < until:
+            end = min(start + source.longest_span, until)
+            found += self._span(source, to_ms(start), to_ms(end))
+            start = end
+        return found
+
+    def _span(self, source: WalletList, start_ms: int, end_ms: int) -> list[Any]:
+        found: list[Any] = []
+        spans = [(start_ms, end_ms)]
+        for _ in range(MOST_PAGES):
+            start_ms, end_ms = spans[-1]
+            params = {**source.params, "startTime": start_ms, "endTime": end_ms}
+            params |= _page_after(len(found), source)
+            page = self._read(source.endpoint, params, partial(_rows_in, source.rows_field))
+            is_full = len(page) >= source.page_size
+            if is_full and source.paging is Paging.NONE and start_ms < end_ms:
+                middle_ms = (start_ms + end_ms) // 2
+                spans[-1:] = (start_ms, middle_ms), (middle_ms + 1, end_ms)
+                continue
+            found += page
+            if not is_full or source.paging is Paging.NONE:
+                spans.pop()
+            if not spans:
+                return found
+        raise ValueError("its pages do not end")
 
 
-def deposit(row: Any) -> Activity | None:
-    # 6 is credited, though not yet free to withdraw.
-    if row["status"] not in (1, 6) or not _is_spot(row):
-        return None
-    asset, received = name(row["coin"]), amount(row["amount"])
-    return Activity(
-        id=f"deposit:{name(row.get('id') or row['txId'])}",
-        kind=ActivityKind.TRANSFER,
-        time=from_ms(row.get("completeTime") or row["insertTime"]),
-        description=f"Deposit of {plain(received)} {asset}",
-        movements={asset: received},
-        raw=evidence(row),
-    )
+def _page_after(row_count: int, source: WalletList) -> dict[str, int]:
+    if source.paging is Paging.NUMBERED:
+        return {"current": row_count // source.page_size + 1, "size": source.page_size}
+    return {"offset": row_count} if source.paging is Paging.OFFSET and row_count else {}
 
 
-def withdrawal(row: Any) -> Activity | None:
-    """The balance falls when a withdrawal is asked for, long before it completes."""
-    if row["status"] not in (0, 2, 4, 6) or not _is_spot(row):
-        return None
-    asset, sent, fee = name(row["coin"]), amount(row["amount"]), amount(row["transactionFee"])
-    time = datetime.fromisoformat(row["applyTime"])
-    return Activity(
-        id=f"withdrawal:{name(row['id'])}",
-        kind=ActivityKind.TRANSFER,
-        time=time.replace(tzinfo=UTC),
-        description=f"Withdrawal of {plain(sent)} {asset}, with a fee of {plain(fee)}",
-        movements={asset: -sent - fee},
-        raw=evidence(row),
-    )
+def _rows_in(field: str, reply: Any) -> list[Any]:
+    """An empty list may come as a total alone."""
+    if not field:
+        return rows(reply)
+    return rows((reply.get(field) or []) if "total" in reply else reply[field])
+
+
+def _is_denial(error: VenueError) -> bool:
+    """The key may not read the list, or the account has no such wallet."""
+    return isinstance(error, Refused) and error.status in CLIENT_ERRORS and not error.category

@@ -112,7 +112,7 @@ class Trading(CommandGroup):
         """A market like the venue's first, but for these `InstrumentSpec`."""
         model = self._simulator.dialect.markets[0].rules
         base, _, quote = symbol.partition("/")
-        name = model.venue_symbol.replace(model.base, base).replace(model.quote, quote)
+        name = base + model.venue_symbol.removeprefix(model.base).replace(model.quote, quote)
         names: dict[str, Any] = {"symbol": symbol, "venue_symbol": name, "base": base}
         names["quote"] = quote or model.quote
         names |= {rule: number(value) for rule, value in rules.items()}

@@ -73,8 +73,11 @@ def test_a_failing_replay_hides_no_fee_and_its_busts_are_read_later(desk, clock,
         return Reply(status, {}, b"")
 
     desk.tamper(fail_once)
-    first, second = ({each.kind for each in desk.venue.activities(desk.opened_at)} for _ in "12")
+    first = {each.kind for each in desk.venue.activities(desk.opened_at)}
+    assert "Busts and corrections cannot be read" in desk.venue.blind_spots()[0]
+    second = {each.kind for each in desk.venue.activities(desk.opened_at)}
     assert (first, second) == ({ActivityKind.FEE}, {ActivityKind.FEE, ActivityKind.BUST})
+    assert desk.venue.blind_spots() == []
 
 
 def test_an_order_of_option_legs_is_passed_over(desk):

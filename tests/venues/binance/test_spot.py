@@ -160,3 +160,9 @@ def test_a_ban_is_waited_out(desk, clock):
     assert desk.control.status(desk.key)["requests"]["cancel"] == 1
     clock.shift(20)
     assert desk.venue.cancel(order).result is Result.ACCEPTED
+
+
+@pytest.mark.parametrize("status", [b"HALT", b"BREAK", b"CANCEL_ONLY"])
+def test_any_other_status_is_not_trading(desk, status):
+    desk.tamper(lambda sent, reply: replace(reply, body=reply.body.replace(b"TRADING", status)))
+    assert desk.venue.listing([desk.symbol]).rules == [replace(desk.rules, trading=False)]

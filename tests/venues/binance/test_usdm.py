@@ -211,3 +211,13 @@ def test_an_expired_listen_key_ends_the_stream(open_desk, monkeypatch, silently)
         desk.control.expire_listen_key(desk.key, silently)
         with pytest.raises(VenueError, match="listen key has expired"):
             wait_until(lambda: stream.receive(0.1))
+
+
+def test_a_listen_key_that_cannot_be_renewed_ends_the_stream(open_desk, monkeypatch):
+    desk = open_desk("binance-usdm")
+    monkeypatch.setattr(listen_key, "RENEW_SECONDS", 0)
+    with closing(desk.venue.subscribe()) as stream:
+        desk.fault("error_before", on="subscribe", times="always")
+        assert stream.receive(0.01) == []
+        with pytest.raises(VenueError, match="cannot be renewed"):
+            wait_until(lambda: stream.receive(0.01))

@@ -65,3 +65,16 @@ def test_the_noise_of_a_float_changes_no_state_and_no_balance(desk, noisy):
     desk.fault("reply", on="holdings", status=200, body=[balance])
     holdings = desk.venue.holdings()
     assert (holdings.totals, holdings.locked) == ({"ETH": Decimal("0.1")}, {})
+
+
+def test_a_key_that_may_not_read_addresses_tells_no_identity(desk):
+    desk.fault("reply", on="other", times=2, status=200, body=["/v1/me/getbalance"])
+    assert desk.venue.identity() == ""
+    assert "getaddresses" in desk.venue.check_account()[0]
+
+
+def test_a_gap_in_any_currency_has_its_history_read(desk):
+    desk.control.reward(desk.key, "XRP", 5)
+    assert desk.venue.activities(desk.span()[1]) == []
+    [activity] = desk.venue.activities(desk.span()[1], gaps={"XRP": 5})
+    assert activity.movements == {"XRP": 5}

@@ -25,3 +25,4 @@ immediate_orders = needs(
         {TimeInForce.IOC, TimeInForce.FOK} <= {*capabilities.order_types[OrderType.LIMIT]}
     )
 )
+coins = needs(lambda capabilities: capabilities.name != "alpaca")  # Not a broker of shares.

@@ -1,3 +1,4 @@
+import shutil
 from decimal import Decimal
 
 import pytest
@@ -29,6 +30,18 @@ def test_the_state_survives_a_kill(name, tmp_path, redis):
         assert desk.look_up(order).status is Status.FILLED
         desk.place()
         assert len({each["venue_order_id"] for each in desk.ledger()["orders"]}) == 3
+
+
+def test_further_keys_and_funding_are_kept(tmp_path):
+    first = Simulator("binance-usdm", state=tmp_path / "first")
+    control = Control(first)
+    key = control.add_account()["key"]
+    other = control.add_key(key)["key"]
+    control.trade(key, "BTC/USDT", "buy", 1)
+    control.pay_funding(key, "BTC/USDT")
+    second = Simulator("binance-usdm", state=shutil.copytree(tmp_path / "first", tmp_path / "copy"))
+    assert second.exchange.first_key(other) == key
+    assert second.exchange.markets == first.exchange.markets
 
 
 def test_prices_move_unless_it_is_told_to_be_still():
@@ -110,6 +123,8 @@ def test_events_can_be_spoiled(local_desk, clock, fault, heard):
     [
         ("set_price", ("BTC/USDT", "NaN"), "not a number"),
         ("set_price", ("NOPE/USDT", 1), "no symbol NOPE/USDT"),
+        ("move_wallet", ("nobody", "BTC", 0), "amount is zero"),
+        ("convert_dust", ("nobody", "BTC"), "list of assets"),
         ("ledger", ("nobody",), "no account"),
         ("fault", ("*", "explode"), "explode"),
         ("fault", ("*", "hang", "plaice"), "plaice is not one of"),
