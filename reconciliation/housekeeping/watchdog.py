@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from orders.entry import kills
-from orders.models import Instrument, LogEntry, Order
+from orders.models import LogEntry, Order
 from orders.risk.gate import FRESHNESS
 from orders.rules.clock import is_recent
 from orders.rules.events import Source
@@ -178,11 +178,11 @@ def _about(status: Status, kind: AlertKind, what: str, troubled: QuerySet[Order]
     orders = list(troubled.order_by("pk")[:1000])
     if not orders:
         return {}
-    first, more = orders[0], f", and {len(orders) - 1} more" if len(orders) > 1 else ""
-    instrument = Instrument.objects.get(account=status.account, symbol=first.symbol)
-    message = f"{what} {first}, {describe(first.terms)}{more}."
-    at_stake = stakes.of_order(first, instrument) + (", and more" if more else "")
-    return {(kind, ""): {"message": message, "order": first, "at_stake": at_stake}}
+    worst, stake = stakes.of_orders(orders, status.account)
+    more = f", and {len(orders) - 1} more" if len(orders) > 1 else ""
+    why = worst.held_reason or worst.doubt_reason
+    message = f"{what} {worst}, {describe(worst.terms)}{more}. {why}".strip()
+    return {(kind, ""): {"message": message, "order": worst, "stake": stake}}
 
 
 def _judge_stream(status: Status) -> None:

@@ -103,7 +103,7 @@ def review(account_id: int) -> None:
                 f"Order {order.pk}, {describe(order.terms)}, has been in doubt for over "
                 f"{PATIENCE.seconds} s. {order.doubt_reason}",
                 order=order,
-                at_stake=stakes.of_order(order, journal.instruments[order.symbol]),
+                stake=stakes.of_order(order, journal.instruments[order.symbol]),
                 ours={"state": order.state, "attempts": str(order.attempts)},
                 theirs={"last look-up": last.data["reason"] if last else "none was answered"},
                 venue_time=last and last.venue_time,

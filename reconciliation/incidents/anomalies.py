@@ -52,27 +52,32 @@ def judge(anomaly: Anomaly, **kwargs: Any) -> None:
         raise_alert(account, kind, cause, f"{anomaly.detail}.")
         return
     summary = _summary(kind, order, anomaly)
-    at_stake = stakes.of_order(order, account.instruments.get(symbol=order.symbol))
+    stake = stakes.of_order(order, account.instruments.get(symbol=order.symbol))
     theirs = {name: value for name, value in anomaly.theirs.items() if value}
     evidence: dict[str, Any] = {
         "order": order,
-        "at_stake": at_stake,
         "ours": anomaly.ours or {"order": "no record"},
         "venue_time": parse_datetime(theirs.pop("time", "")),
         "theirs": theirs,
     }
     if anomaly.kind == AnomalyKind.FOREIGN_ORDER and account.shared:
         account.findings.create(
-            kind=Finding.Kind.EXPLAINED, cause=kind, summary=summary, **evidence
+            kind=Finding.Kind.EXPLAINED,
+            cause=kind,
+            summary=summary,
+            at_stake=stake.text,
+            **evidence,
         )
-        raise_alert(account, AlertKind.SHARED_ACTIVITY, "", summary, order=order, at_stake=at_stake)
+        raise_alert(account, AlertKind.SHARED_ACTIVITY, "", summary, order=order, stake=stake)
     elif GUIDES[kind].life == Life.BREAK:
         trade_id = theirs.get("trade_id", "") if anomaly.kind == AnomalyKind.BUST else ""
-        raise_break(account, kind, f"{kind}:{order.pk}:{trade_id}", summary, **evidence)
+        raise_break(
+            account, kind, f"{kind}:{order.pk}:{trade_id}", summary, stake=stake, **evidence
+        )
     else:
         # A bot that says its target at every bar is one alert.
         cause = f"{order.strategy}:{order.symbol}" if kind in ABOUT_A_STRATEGY else str(order.pk)
-        raise_alert(account, kind, cause, summary, order=order, at_stake=at_stake)
+        raise_alert(account, kind, cause, summary, order=order, stake=stake)
 
 
 def _summary(kind: AlertKind, order: Order, anomaly: Anomaly) -> str:

@@ -1,7 +1,10 @@
 """A break pauses its account and alerts. People resolve it with entries that are never edited."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
+
+from django.db import transaction
 
 from orders import audit
 from orders.audit import SYSTEM, Actor
@@ -15,7 +18,8 @@ from orders.rules.names import clean_note
 from orders.signals import notify
 from orders.store import strategies
 from orders.store.journal import Journal, open_journal
-from reconciliation.incidents import alerts, resuming
+from reconciliation.incidents import alerts, resuming, stakes
+from reconciliation.incidents.stakes import NOTHING, Stake
 from reconciliation.models import Alert, Finding, Resolution
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind
 from venues.types import ZERO
@@ -31,29 +35,23 @@ def raise_break(
     summary: str,
     *,
     order: Order | None = None,
-    at_stake: str = "",
+    stake: Stake = NOTHING,
     **evidence: Any,
 ) -> None:
     """Once per key. The caller holds the account's lock."""
     if account.findings.filter(key=key).exclude(key="").exists():
         return
-    # More of the same joins the alert that nobody has seen yet; afterwards it is news again.
-    unseen = account.alerts.filter(kind=cause, cleared_at=None, acknowledged_at=None)
-    joined = unseen.select_for_update(no_key=True).values_list("cause", flat=True).first()
-    alert = alerts.raise_alert(
-        account, cause, joined or key, summary, order=order, at_stake=at_stake
-    )
-    account.findings.create(
+    finding = account.findings.create(
         kind=Finding.Kind.BREAK,
         cause=cause,
         key=key,
         summary=summary,
         order=order,
-        at_stake=at_stake,
-        alert=alert,
+        at_stake=stake.text,
+        stake_usd=stake.usd,
         **evidence,
     )
-    _stop(account, GUIDES[cause].title)
+    _sound_the_alarm(account, finding)
 
 
 def resolve(finding: Finding, verdict: str, actor: Actor, note: str = "") -> None:
@@ -82,6 +80,22 @@ def assign(finding: Finding, strategy: str, actor: Actor, note: str = "") -> Non
         _move(journal, finding, entry, previous, strategy, actor)
 
 
+@transaction.atomic
+def resolve_together(
+    findings: Iterable[Finding], verdict: str, actor: Actor, note: str = ""
+) -> None:
+    for finding in _in_lock_order(findings):
+        resolve(finding, verdict, actor, note)
+
+
+@transaction.atomic
+def assign_together(
+    findings: Iterable[Finding], strategy: str, actor: Actor, note: str = ""
+) -> None:
+    for finding in _in_lock_order(findings):
+        assign(finding, strategy, actor, note)
+
+
 def reverse(finding: Finding, actor: Actor, note: str = "") -> None:
     """Take back the resolution that stands. The break is open again, so the account pauses."""
     with open_journal(finding.account_id) as journal:
@@ -89,26 +103,21 @@ def reverse(finding: Finding, actor: Actor, note: str = "") -> None:
         standing = finding.resolutions.last()
         if not (finding.resolved_at and standing):
             raise Conflict("this break has no resolution to reverse")
-        if standing.verdict == Verdict.SETTLED:
-            raise Conflict("the order's doubt has ended, which cannot be taken back")
-        account, cause = journal.account, AlertKind(finding.cause)
+        if not can_reverse(finding):
+            raise Conflict("the venue's own word has ended this break, which cannot be taken back")
+        account = journal.account
         entry = enter(account, finding, Verdict.REVERSED, actor, note)
         if standing.verdict == Verdict.ASSIGNED:
             # An entry keeps a name as it was spelled then.
             source = strategies.find(account.pk, standing.strategy)
             target = strategies.find(account.pk, standing.previous_strategy)
             _move(journal, finding, entry, source, target, actor)
-        if finding.alert and finding.alert.cleared_at:
-            finding.alert = alerts.raise_alert(
-                account,
-                cause,
-                finding.key,
-                finding.summary,
-                order=finding.order,
-                at_stake=finding.at_stake,
-            )
-            finding.save(update_fields=["alert"])
-        _stop(account, GUIDES[cause].title)
+        _sound_the_alarm(account, finding)
+
+
+def can_reverse(finding: Finding) -> bool:
+    standing = finding.resolutions.last() if finding.resolved_at else None
+    return bool(standing and standing.verdict not in (Verdict.SETTLED, Verdict.RECORDED))
 
 
 def can_assign(finding: Finding) -> bool:
@@ -132,10 +141,46 @@ def enter(
     finding.save(update_fields=["resolved_at"])
     action = "break resolved" if finding.resolved_at else "resolution reversed"
     audit.record(actor, action, account, str(finding), verdict=verdict, note=note, **details)
-    if not Finding.objects.filter(alert=finding.alert_id, resolved_at=None).exists():
-        alerts.clear(Alert.objects.filter(breaks=finding))
+    if finding.resolved_at and finding.alert_id:
+        _restate(finding.alert_id)
     notify(account.pk, "alerts")
     return entry
+
+
+def _sound_the_alarm(account: Account, finding: Finding) -> None:
+    """All breaks of one kind share the alert that stands."""
+    kind, stake = AlertKind(finding.cause), Stake(finding.at_stake, finding.stake_usd)
+    standing = account.alerts.filter(kind=kind, cleared_at=None).order_by("pk")
+    cause = standing.values_list("cause", flat=True).last() or finding.key
+    finding.alert = alerts.raise_alert(
+        account, kind, cause, finding.summary, order=finding.order, stake=stake
+    )
+    finding.save(update_fields=["alert"])
+    _restate(finding.alert.pk, newest=finding)
+    _stop(account, GUIDES[kind].title)
+
+
+def _restate(alert_id: int, newest: Finding | None = None) -> None:
+    """The alert leads with the worst of its unresolved breaks, and clears with the last."""
+    alert = Alert.objects.filter(pk=alert_id)
+    unresolved = Finding.objects.unresolved_breaks().filter(alert=alert_id).order_by("-pk")
+    if not (found := list(unresolved.defer("ours", "theirs"))):
+        return alerts.clear(alert)
+    worst = max(found, key=lambda each: each.stake_usd or 0)
+    alert.update(
+        message=worst.summary,
+        order=worst.order_id,
+        at_stake=stakes.together(Stake(each.at_stake, each.stake_usd) for each in found).text,
+        stake_usd=worst.stake_usd,
+        latest=newest.summary if newest and newest != worst else "",
+    )
+    return None
+
+
+def _in_lock_order(findings: Iterable[Finding]) -> list[Finding]:
+    if not (chosen := sorted(set(findings), key=lambda each: (each.account_id, each.pk))):
+        raise Invalid("choose at least one break")
+    return chosen
 
 
 def _stop(account: Account, title: str) -> None:

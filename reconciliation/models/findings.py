@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from orders.models import Account, Order
-from orders.models.base import append_only
+from orders.models.base import Amount, append_only
 from orders.models.strategies import RefersToStrategy
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind, Guide
 
@@ -18,8 +18,12 @@ class Alert(models.Model):
     kind = models.TextField()
     cause = models.TextField()  # Repeats of one cause are one alert.
     severity = models.TextField()
-    message = models.TextField()
+    message = models.TextField()  # With `at_stake`: the worst that is known.
     at_stake = models.TextField(default="")
+    stake_usd = Amount(null=True)
+    latest = models.TextField(db_default="", default="")  # What is new, if that is not the worst.
+    revision = models.IntegerField(db_default=1, default=1)  # Each needs its own acknowledgement.
+    renewed_at = models.DateTimeField(null=True)
     order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="alerts")
     count = models.IntegerField(default=1)
     raised_at = models.DateTimeField()
@@ -45,6 +49,13 @@ class Alert(models.Model):
     def guide(self) -> Guide:
         return GUIDES[AlertKind(self.kind)]
 
+    @property
+    def scope(self) -> str:
+        return "all accounts" if self.guide.concerns_all else self.account.name
+
+    def __str__(self) -> str:
+        return f"alert {self.pk}"
+
 
 class FindingQuerySet(models.QuerySet["Finding"]):
     def unresolved_breaks(self) -> Self:
@@ -58,6 +69,7 @@ class Finding(models.Model):
         SETTLING = "settling"  # REST was only quicker than the stream.
         HEALED = "healed"
         EXPLAINED = "explained"
+        UNEXPLAINED = "unexplained"  # Booked with no pause: a gain, or a small loss.
         BREAK = "break"
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="findings", db_index=False)
@@ -66,6 +78,7 @@ class Finding(models.Model):
     key = models.TextField(default="")  # A break is raised once per key.
     summary = models.TextField()
     at_stake = models.TextField(default="")
+    stake_usd = Amount(null=True)
     order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="findings")
     ours = models.JSONField(default=dict)  # Text by name; for balances, by asset.
     theirs = models.JSONField(default=dict)
@@ -74,6 +87,9 @@ class Finding(models.Model):
     expected_on_stream = models.BooleanField(default=False)  # The stream looked healthy.
     alert = models.ForeignKey(Alert, models.PROTECT, null=True, related_name="breaks")
     resolved_at = models.DateTimeField(null=True)  # Of the resolution that stands.
+    # By asset: what was booked on the balances' word alone, and has had no record since.
+    suspense = models.JSONField(null=True)
+    warn_at = models.DateTimeField(null=True)  # If there is still no record by then.
 
     objects = FindingQuerySet.as_manager()
 
@@ -87,6 +103,14 @@ class Finding(models.Model):
                 fields=["account"],
                 name="break_unresolved",
                 condition=Q(kind="break", resolved_at=None),
+            ),
+            models.Index(
+                fields=["account", "found_at"],
+                name="finding_in_suspense",
+                condition=Q(suspense__isnull=False),
+            ),
+            models.Index(
+                fields=["warn_at"], name="finding_to_warn_of", condition=Q(warn_at__isnull=False)
             ),
             models.Index(
                 fields=["found_at"], name="finding_owed", condition=Q(expected_on_stream=True)
@@ -107,6 +131,7 @@ class Resolution(models.Model):
         OTHER = "other"
         ASSIGNED = "assigned", "Assigned to a strategy"
         SETTLED = "settled", "No longer in doubt"
+        RECORDED = "recorded", "Explained by a late record"
         REVERSED = "reversed"
 
     finding = models.ForeignKey(Finding, models.PROTECT, related_name="resolutions")

@@ -103,9 +103,9 @@ class Comparison:
             summary = f"The venue shows {_in_words(gaps)} than our books. {caveat}".strip()
             _move_books(journal, key, gaps, summary)
             found = Finding.Kind.BREAK
-            at_stake = stakes.of_holdings(gaps, self.account, journal.instruments.values())
+            stake = stakes.of_holdings(gaps, self.account, journal.instruments.values())
             cause = AlertKind.BALANCE_MISMATCH
-            raise_break(journal.account, cause, key, summary, at_stake=at_stake, **evidence)
+            raise_break(journal.account, cause, key, summary, stake=stake, **evidence)
         self.again()
         return found
 

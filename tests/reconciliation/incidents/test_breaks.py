@@ -84,7 +84,7 @@ def test_an_order_that_we_closed_and_the_venue_shows_is_reopened(world):
     assert [each.cause for each in world.breaks] == ["reopened"]
 
 
-def test_breaks_of_one_kind_share_an_alert_until_someone_has_seen_it(world):
+def test_a_further_break_needs_a_new_acknowledgement_and_all_are_resolved_together(world):
     for _ in range(3):
         world.venue.trade("BTC/USDT", "buy", "0.1")
     world.run()
@@ -93,13 +93,16 @@ def test_breaks_of_one_kind_share_an_alert_until_someone_has_seen_it(world):
     world.venue.trade("BTC/USDT", "buy", "0.1")
     world.run()
 
-    assert [(each.count, each.acknowledged_by) for each in world.alerts] == [
-        (3, "operator"),
-        (1, None),
-    ]
-    for found in world.breaks[:3]:
-        assert not world.alerts[0].cleared_at
-        breaks.resolve(found, "manual_trade", OPERATOR)
+    (alert,) = world.alerts
+    assert (alert.count, alert.acknowledged_by) == (4, None)
+    assert [each.action for each in alerts.story(alert)] == ["alert acknowledged", "alert renewed"]
+    first, *others = world.breaks
+    breaks.resolve(first, "manual_trade", OPERATOR)
+    with pytest.raises(Conflict, match="already resolved"):
+        breaks.resolve_together([*others, first], "other", OPERATOR)
+    assert not any(each.resolved_at for each in world.breaks[1:])
+    assert not world.alerts[0].cleared_at
+    breaks.resolve_together(others, "manual_trade", OPERATOR)
     assert world.alerts[0].cleared_at and world.status.paused
 
 
