@@ -1,15 +1,20 @@
 """How `orders` tells the layers above, which it may not import."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.dispatch import Signal
 
 from orders.models import Account, Fill, Order
 from orders.rules.events import AnomalyKind
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,17 @@ class Anomaly:
     detail: str = ""
     ours: dict[str, Any] = field(default_factory=dict)
     theirs: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A bot's decision that will not reach the market."""
+
+    account: Account
+    strategy: str
+    symbol: str  # Empty if it named none that is followed.
+    reason: str
+    order: Order | None = None  # If it was recorded.
 
 
 @dataclass
@@ -47,6 +63,12 @@ positions_changed = Signal()
 # Sent with `account_id`, after a long wait for that account's lock was given up.
 lock_is_stuck = Signal()
 
+# Sent with `refused`, after the commit.
+order_refused = Signal()
+
+# Sent with `account_id`, `what` and `error`, when a step has met an error that nobody expected.
+work_failed = Signal()
+
 # Sent with `account_id` and `topic`, after the commit. It may be lost, so readers also poll.
 changed = Signal()
 
@@ -55,3 +77,19 @@ def notify(account_id: int | None, topic: str) -> None:
     """Topics: "orders" (new log entries), "confirmed" (orders' `confirmed_at` alone), "status"
     (pauses, feed, limits, balances), "alerts" (also breaks and resume requests)."""
     transaction.on_commit(lambda: changed.send_robust(None, account_id=account_id, topic=topic))
+
+
+def tell_of_refusal(refused: Refused) -> None:
+    transaction.on_commit(lambda: order_refused.send_robust(None, refused=refused))
+
+
+@contextmanager
+def reporting_failure(account_id: int, what: str) -> Iterator[None]:
+    """For a step that is tried again, and must stop no other. PostgreSQL has alarms of its own."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("%s must wait, for account %s: %s", what, account_id, error)
+    except Exception as error:
+        logger.exception("%s failed, for account %s", what, account_id)
+        work_failed.send_robust(None, account_id=account_id, what=what, error=error)

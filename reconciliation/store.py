@@ -120,6 +120,7 @@ def signs_of_trouble(
     stops_before: datetime,
     doubts_before: datetime,
     fills_before: datetime,
+    now: datetime,
 ) -> dict[int, set[str]]:
     """What the watchdog should look into, by account, so that a quiet second costs one query."""
     signs = defaultdict(set)
@@ -138,9 +139,10 @@ def signs_of_trouble(
         UNION SELECT account_id, 'symbols' FROM reconciliation_cursor
             JOIN orders_instrument ON id = instrument_id WHERE problem <> ''
         UNION SELECT account_id, 'stream' FROM reconciliation_finding WHERE expected_on_stream
+        UNION SELECT account_id, 'suspense' FROM reconciliation_finding WHERE warn_at <= %s
         UNION SELECT account_id, 'requests' FROM reconciliation_resumerequest WHERE state = 'open'
         UNION SELECT account_id, 'kills' FROM orders_kill WHERE reached_at IS NULL""",
-        *(cancels_before, stops_before, doubts_before, fills_before),
+        *(cancels_before, stops_before, doubts_before, fills_before, now),
     ):
         signs[account_id].add(sign)
     return signs

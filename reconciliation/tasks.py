@@ -5,10 +5,12 @@ from collections.abc import Callable
 from celery import shared_task
 from django.db import connection
 
+from orders.signals import reporting_failure
 from orders.store.wakeups import Job, woke
 from reconciliation.in_doubt import status_poller
 from reconciliation.runs import passes
 
+_DOING = {Job.QUERY_STATUS: "Asking about orders in doubt", Job.RECONCILE: "Checking the account"}
 _running: defaultdict[tuple[Job, int], threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -28,7 +30,8 @@ def _alone(job: Job, account_id: int, work: Callable[[int], None]) -> None:
     lock = _running[job, account_id]
     if lock.acquire(blocking=False):
         try:
-            work(account_id)
+            with reporting_failure(account_id, _DOING[job]):
+                work(account_id)
         finally:
             lock.release()
             connection.close()

@@ -207,6 +207,7 @@ class Funding:
     rate: Decimal
     due_at: datetime
     mark_price: Decimal
+    asset: str  # That it is paid in.
 
 
 class ActivityKind(StrEnum):

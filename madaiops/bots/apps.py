@@ -5,6 +5,7 @@ class BotsConfig(AppConfig):
     name = "madaiops.bots"
 
     def ready(self) -> None:
+        from madaiops.bots import webhooks  # noqa: F401  It connects to a signal.
         from madaiops.bots.leases import cancel_for_silent_bots
         from reconciliation.housekeeping.timer import every_second
 

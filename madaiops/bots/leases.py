@@ -16,9 +16,9 @@ from orders.audit import SYSTEM
 from orders.entry import cancels
 from orders.errors import Conflict
 from orders.rules.names import clean_name, folded
+from orders.signals import reporting_failure
 from orders.store import strategies
 from orders.store.journal import Journal, open_journal
-from reconciliation.housekeeping.isolation import on_its_own
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.rules.alert_kinds import AlertKind
 
@@ -74,7 +74,10 @@ def second_instance(strategy: str, holder: str, rival: str) -> Conflict:
 def cancel_for_silent_bots(**signal: Any) -> None:
     due = Lease.objects.filter(cancel_at__lte=hearing.heard_until())
     for lease in due:
-        with on_its_own(lease.account_id), open_journal(lease.account_id) as journal:
+        with (
+            reporting_failure(lease.account_id, "Cancelling for a silent bot"),
+            open_journal(lease.account_id) as journal,
+        ):
             if due.filter(pk=lease.pk).update(cancel_at=None):
                 _cancel_orders(journal, lease)
 

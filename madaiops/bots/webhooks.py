@@ -1,6 +1,9 @@
 """Webhooks: one secret address per strategy. Revoke and list them with `access.tokens`."""
 
+from typing import Any
+
 from django.db import transaction
+from django.dispatch import receiver
 from django.utils import timezone
 
 from madaiops.access import tokens
@@ -12,11 +15,15 @@ from orders.audit import Actor
 from orders.entry import intake
 from orders.errors import Conflict, NotFound, Refusal
 from orders.models import Account
+from orders.rules.events import Kind
 from orders.rules.names import clean_name, folded
-from orders.signals import notify
+from orders.rules.terms import describe
+from orders.signals import Refused, notify, order_refused
+from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.rules.alert_kinds import AlertKind
 
+ACTOR = "webhook "
 REFUSALS_KEPT = 100
 LONGEST_KEPT_TEXT = 1000
 
@@ -46,16 +53,28 @@ def receive(webhook: Webhook, body: bytes, query: str = "") -> intake.Placed:
     account, strategy = webhook.account, webhook.strategy
     try:
         reading.parse_query(query, known=())
-        actor, now = Actor(f"webhook {strategy}"), timezone.now()
+        actor, now = Actor(ACTOR + strategy), timezone.now()
         decision = tradingview.decision_from(body, strategy, actor, now)
         return intake.place(account.pk, decision)
     except Refusal as refusal:
         with transaction.atomic():
             _keep(webhook, str(refusal), body.decode(errors="replace"))
-            if isinstance(refusal, Conflict):
-                message = f"A signal of {strategy} was refused: {refusal}."
-                raise_alert(account, AlertKind.SIGNAL_CONFLICT, strategy, message)
+            is_conflict = isinstance(refusal, Conflict)
+            kind = AlertKind.SIGNAL_CONFLICT if is_conflict else AlertKind.SIGNAL_REFUSED
+            message = f"A signal of {strategy} was refused: {_storable(str(refusal))}."
+            raise_alert(account, kind, strategy, message)
         raise
+
+
+@receiver(order_refused)
+def alert_about_lost_signal(refused: Refused, **kwargs: Any) -> None:
+    """Its order was recorded, but the venue refused it or it grew too old."""
+    order = refused.order
+    if order and order.log.filter(kind=Kind.DECIDED, actor__startswith=ACTOR).exists():
+        message = f"A signal of {order.strategy}, to {describe(order.terms)}, was not carried out: "
+        stake = stakes.of_order(order, refused.account.instruments.get(symbol=order.symbol))
+        kind, message = AlertKind.SIGNAL_REFUSED, message + refused.reason
+        raise_alert(refused.account, kind, order.strategy, message, order=order, stake=stake)
 
 
 def _keep(webhook: Webhook, cause: str, body: str) -> None:

@@ -5,20 +5,17 @@ import secrets
 import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
-from decimal import Decimal
-from typing import Any
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from django.db import IntegrityError, transaction
-from django.db.models import F
-from django.utils import timezone
 
 from orders import audit
 from orders.audit import Actor
 from orders.connectivity import connections
+from orders.connectivity.instruments import store_listing, store_prices
 from orders.errors import Conflict, Invalid, NotFound
-from orders.models import Account, Instrument, Pause
+from orders.models import Account, Pause
 from orders.risk import limit_settings
 from orders.rules.terms import find_symbol
 from orders.signals import notify
@@ -26,7 +23,6 @@ from orders.store import strategies
 from venues.interface import Listing, Venue, VenueError
 from venues.registry import CAPABILITIES
 from venues.symbols import meant_by
-from venues.types import InstrumentSpec, plain
 
 MOST_SYMBOLS = 200
 SWITCHES = {
@@ -81,7 +77,7 @@ def add_account(
         neighbours.order_by("pk").values_list("rate_limits", flat=True).last() or []
     )
     with _asking(account) as adapter:
-        warnings = adapter.check_account()
+        warnings = _check_key(account, adapter)
         listing = _listing(adapter, symbols)
     try:
         with transaction.atomic():
@@ -123,9 +119,9 @@ def follow(account: Account, symbols: Sequence[str], actor: Actor) -> None:
 def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[str]:
     account.credentials = _sealed(key, secret)
     with _asking(account) as adapter:
-        warnings = adapter.check_account()
+        warnings = _check_key(account, adapter)
     with transaction.atomic():
-        _revise(account, credentials=account.credentials)
+        account.revise(credentials=account.credentials, identity=account.identity)
         audit.record(actor, "keys replaced", account)
     return warnings
 
@@ -133,7 +129,7 @@ def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[
 def move(account: Account, base_url: str, actor: Actor) -> None:
     if (origin := _origin(base_url)) != account.base_url:
         with transaction.atomic():
-            _revise(account, base_url=origin)
+            account.revise(base_url=origin)
             audit.record(actor, "address changed", account, origin)
 
 
@@ -148,40 +144,21 @@ def switch(account: Account, name: str, on: bool, actor: Actor) -> None:
     setattr(account, name, on)
 
 
-def store_listing(account: Account, listing: Listing) -> None:
-    stored = {each.symbol: each.stored_rules for each in account.instruments.all()}
-    listed = {rules.symbol: _rules_to_json(rules) for rules in listing.rules}
-    changed = {symbol: rules for symbol, rules in listed.items() if stored.get(symbol) != rules}
-    rate_limits = [asdict(limit) for limit in listing.rate_limits]
-    if changed or rate_limits != account.rate_limits:
-        with transaction.atomic():
-            _revise(account, rate_limits=rate_limits)
-            for symbol, rules in changed.items():
-                account.instruments.update_or_create(
-                    symbol=symbol, defaults={"stored_rules": rules}
-                )
+def learn_identity(account: Account, venue: Venue) -> None:
+    account.identity = venue.identity()
+    Account.objects.filter(pk=account.pk).update(identity=account.identity)
 
 
-def refresh_rules(account: Account, venue: Venue) -> None:
-    """A symbol that the venue no longer lists stays with us, but takes no new orders."""
-    known = {each.symbol: replace(each.rules, trading=False) for each in account.instruments.all()}
-    listing = venue.listing(list(known))
-    known.update({rules.symbol: rules for rules in listing.rules})
-    store_listing(account, replace(listing, rules=list(known.values())))
-
-
-def store_prices(account: Account, prices: dict[str, Decimal]) -> None:
-    now = timezone.now()
-    for symbol, price in sorted(prices.items()):
-        if price > 0:
-            Instrument.objects.filter(account=account, symbol=symbol).update(
-                price=price, priced_at=now
-            )
-
-
-def _revise(account: Account, **changes: Any) -> None:
-    Account.objects.filter(pk=account.pk).update(revision=F("revision") + 1, **changes)
-    account.refresh_from_db()
+def _check_key(account: Account, adapter: Venue) -> list[str]:
+    """Two names for one account would each take the other's orders for foreign."""
+    warnings, account.identity = adapter.check_account(), None
+    with suppress(VenueError):  # A pass asks again, and a match then raises an alert.
+        account.identity = adapter.identity()
+    for other in Account.objects.filter(venue=account.venue).exclude(pk=account.pk):
+        if account.is_same_as(other) or connections.share_a_key(account, other):
+            hint = "" if other.enabled else "; it is switched off, so switch it on"
+            raise Conflict(f"that account is already connected as {other}{hint}", field="key")
+    return warnings
 
 
 @contextmanager
@@ -238,7 +215,3 @@ def _join_global_pause(account: Account) -> list[str]:
     pause.strategy = strategies.register(account.pk, pause.strategy)
     pause.save()
     return [f"It starts paused, since {pause.actor} paused everything: {pause.reason}"]
-
-
-def _rules_to_json(rules: InstrumentSpec) -> dict[str, Any]:
-    return {k: plain(v) if isinstance(v, Decimal) else v for k, v in asdict(rules).items()}

@@ -20,11 +20,22 @@ def seal(key: str, secret: str) -> str:
     return Fernet(settings.ENCRYPTION_KEY).encrypt(json.dumps([key, secret]).encode()).decode()
 
 
-def connect(account: Account, transport: Transport | None = None) -> Venue:
+def share_a_key(first: Account, second: Account) -> bool:
     try:
-        key, secret = json.loads(Fernet(settings.ENCRYPTION_KEY).decrypt(account.credentials))
+        return _unseal(first)[0] == _unseal(second)[0]
+    except VenueError:
+        return False
+
+
+def _unseal(account: Account) -> list[str]:
+    try:
+        return json.loads(Fernet(settings.ENCRYPTION_KEY).decrypt(account.credentials))
     except InvalidToken:
         raise VenueError(f"The encryption key does not open the keys of {account}") from None
+
+
+def connect(account: Account, transport: Transport | None = None) -> Venue:
+    key, secret = _unseal(account)
     connection = Connection(
         key,
         secret,

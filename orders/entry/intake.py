@@ -1,6 +1,7 @@
 """Recording a decision. The caller is answered only once it is committed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from orders import audit
@@ -16,7 +17,7 @@ from orders.entry.decisions import (
     client_id,
     decided,
 )
-from orders.errors import Invalid, Refusal
+from orders.errors import Invalid, OverLimit, Refusal
 from orders.models import Order, Strategy
 from orders.risk.exits import bind
 from orders.risk.exposure import Exposure
@@ -25,11 +26,13 @@ from orders.rules import identity
 from orders.rules import terms as terms_rules
 from orders.rules.events import Event, Kind, Source
 from orders.rules.names import clean_name, folded
+from orders.signals import Refused, tell_of_refusal
 from orders.store import order_queries, strategies
 from orders.store.journal import Journal, open_journal
 from venues.types import Terms
 
 TOO_OLD = "It was not sent before its send_by time, so it never will be."
+_SUBJECT_TO_RULES = ("symbol", "quantity", "price", "stop_price", "stop_loss", "take_profit")
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,25 @@ def take_all(journal: Journal, decisions: Sequence[Decision]) -> list[Placed | R
             results.append(refusal)
         if isinstance(each, tuple) and (each[0].levels or isinstance(each[0].terms, Target)):
             limiter = Limiter(Exposure(journal))  # It has written what the last one had read.
+    for decision, result in zip(decisions, results, strict=True):
+        if isinstance(result, Invalid | OverLimit):
+            _note_refusal(journal, decision, result)
     recorded = {each.order.strategy for each in results if isinstance(each, Placed)}
     for strategy in owners.values():
         if strategy.name in recorded:
             strategies.mark_traded(strategy)
     return results
+
+
+def _note_refusal(journal: Journal, decision: Decision, refusal: Refusal) -> None:
+    symbol = ""
+    with suppress(Invalid):
+        symbol = journal.symbol_meant_by(decision.terms.symbol)
+    if symbol and isinstance(refusal, Invalid) and refusal.field in _SUBJECT_TO_RULES:
+        journal.doubt_rules(symbol)
+    if not decision.actor.is_person and refusal.field != "strategy":
+        strategy = strategies.find(journal.account.pk, decision.strategy)
+        tell_of_refusal(Refused(journal.account, strategy, symbol, f"{refusal}."))
 
 
 def preview(journal: Journal, decision: Decision) -> Checked:

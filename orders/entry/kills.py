@@ -5,7 +5,6 @@
 3. The timer tries that one again every second, until it has been reached.
 """
 
-import logging
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -19,9 +18,8 @@ from orders.entry import cancels
 from orders.models import Account, AuditEntry, Fill, Kill, Order
 from orders.risk import pauses
 from orders.rules.states import CLOSED_STATES, State
+from orders.signals import reporting_failure
 from orders.store.journal import open_journal
-
-logger = logging.getLogger(__name__)
 
 ACTION = "kill"
 LOCK_WAIT = timedelta(milliseconds=250)
@@ -85,16 +83,16 @@ def kill(
 def carry_out(kill: Kill) -> None:
     """Never raises, so that no account's trouble spares the orders of the next."""
     actor = Actor(kill.entry.actor, kill.by_person)
-    try:
-        with open_journal(kill.account_id, lock_wait=LOCK_WAIT) as journal:
-            waiting = Kill.objects.filter(pk=kill.pk, reached_at=None)
-            if waiting.exists():
-                order_ids = cancels.cancel_all(
-                    journal, actor, "Kill.", kill.entry.subject, keep_stops=kill.keeps_stops
-                )
-                waiting.update(reached_at=journal.now, order_ids=order_ids)
-    except Exception as error:
-        logger.info("A kill has not reached account %s yet: %r", kill.account_id, error)
+    with (
+        reporting_failure(kill.account_id, "Carrying out a kill"),
+        open_journal(kill.account_id, lock_wait=LOCK_WAIT) as journal,
+    ):
+        waiting = Kill.objects.filter(pk=kill.pk, reached_at=None)
+        if waiting.exists():
+            order_ids = cancels.cancel_all(
+                journal, actor, "Kill.", kill.entry.subject, keep_stops=kill.keeps_stops
+            )
+            waiting.update(reached_at=journal.now, order_ids=order_ids)
 
 
 def unreached(account: Account) -> list[Kill]:

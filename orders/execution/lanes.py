@@ -19,6 +19,7 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 from orders.connectivity.connections import last_venue_for
 from orders.execution import sending
 from orders.execution.sender import Request
+from orders.signals import reporting_failure
 from orders.store import wakeups
 from orders.store.wakeups import Job
 from venues.interface import Venue
@@ -64,13 +65,12 @@ class Lane:
             self._cancels -= cancels
             self._places -= len(answers) - cancels
             if answers:
-                self._record(answers)
+                with reporting_failure(self.account_id, "Recording the venue's answers"):
+                    self._record(answers)
             if None in news or self._waiting:
-                try:
+                # Answers to what is in flight must still be recorded. The timer wakes us again.
+                with reporting_failure(self.account_id, "Sending orders and cancels"):
                     self._claim()
-                except Exception:
-                    # Answers to what is in flight must still be recorded. The timer wakes us again.
-                    logger.exception("Could not claim orders of account %s", self.account_id)
 
     def _stay(self) -> bool:
         """Says whether a wake-up came."""

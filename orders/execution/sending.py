@@ -102,6 +102,8 @@ def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
         asked_at = min((request.claimed_at for request, _ in answers), default=None)
         for request, outcome in answers:
             order = journal.order(request.order_id)
+            if outcome.doubts_rules:
+                journal.doubt_rules(order.symbol)
             if request.signed_at is None:
                 _record_cancel(journal, order, outcome)
             elif outcome.result != Result.ACCEPTED:

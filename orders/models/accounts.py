@@ -2,6 +2,7 @@ from dataclasses import fields
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Lower
@@ -27,6 +28,7 @@ class Account(models.Model):
     paper = models.BooleanField(default=False)
     credentials = models.TextField()  # Key and secret, encrypted.
     id_prefix = models.TextField()  # The installation's; it tells our orders from anyone else's.
+    identity = models.TextField(null=True)  # The venue's id for it: empty if it has none.
     rate_limits = models.JSONField(default=list)
     revision = models.IntegerField(default=0)  # Raised when keys, address or rules change.
     enabled = models.BooleanField(default=True)
@@ -48,6 +50,16 @@ class Account(models.Model):
     def capabilities(self) -> VenueCapabilities:
         return CAPABILITIES[self.venue]
 
+    def revise(self, **changes: Any) -> None:
+        """For a change that each process's adapter must take up."""
+        Account.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1, **changes)
+        self.refresh_from_db()
+
+    def is_same_as(self, other: Account) -> bool:
+        """At the venue, by whatever key and address."""
+        names = [(each.venue, each.testnet, each.identity) for each in (self, other)]
+        return bool(self.identity) and names[0] == names[1]
+
     def holding_key(self, instrument: Instrument) -> str:
         """The balance that a position in this instrument is."""
         if self.capabilities.keeps_positions:
@@ -61,6 +73,8 @@ class Instrument(models.Model):
     account = models.ForeignKey(Account, models.PROTECT, related_name="instruments")
     symbol = models.TextField()
     stored_rules = models.JSONField()
+    rules_in_doubt = models.BooleanField(default=False, db_default=False)
+    delisted_at = models.DateTimeField(null=True)  # Since when the venue has not listed it.
     price = Amount(null=True)
     priced_at = models.DateTimeField(null=True)
     checked_at = models.DateTimeField(null=True)  # When REST last confirmed this symbol.
@@ -77,6 +91,14 @@ class Instrument(models.Model):
         return InstrumentSpec(
             **{**stored, **{name: Decimal(stored[name]) for name in _RULE_AMOUNTS}}
         )
+
+    @property
+    def is_halted(self) -> bool:
+        return not (self.rules.trading or self.delisted_at)
+
+    @property
+    def status(self) -> str:
+        return "trading" if self.rules.trading else "halted" if self.is_halted else "delisted"
 
     def recent_price(self, now: datetime) -> Decimal | None:
         return self.price if is_recent(self.priced_at, now, PRICE_LIFETIME) else None

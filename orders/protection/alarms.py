@@ -1,6 +1,6 @@
 """Telling a person that a position is not as its exits should have left it."""
 
-from orders.models import Order
+from orders.models import Bracket, Order
 from orders.risk.exits import Exits
 from orders.rules.events import AnomalyKind, Event, Kind, Source
 from orders.store.journal import Journal
@@ -15,6 +15,15 @@ def report_lost_stop(exits: Exits, stop: Order) -> None:
         what = stop.state if stop.is_closed else "smaller"
         why = f"It is now {what}, which nobody here asked for, with {plain(left)} still to cover."
         flag(exits.journal, AnomalyKind.STOP_LOST, stop, f"{why} {stop.reason}".strip())
+
+
+def report_late_entry(exits: Exits, entry: Order) -> None:
+    """Its bracket has ended, as by a kill, and the entry filled before its cancel arrived."""
+    bracket = Bracket.objects.get(pk=entry.bracket_id or 0)
+    held = Side(entry.side).sign * exits.position(entry.strategy)
+    if bracket.ended_at and bracket.stop_loss and exits.is_worth_closing(held):
+        why = f"It filled after its bracket had ended, so that fill has no stop. {bracket.reason}"
+        flag(exits.journal, AnomalyKind.STOP_LOST, entry, why)
 
 
 def report_overshoot(exits: Exits, order: Order) -> None:

@@ -16,6 +16,7 @@ from orders.protection import alarms, cutting
 from orders.protection.following import Follower
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
+from orders.risk.families import Role
 from orders.signals import Changes, positions_changed
 from orders.store import bracket_queries
 from orders.store.journal import Journal, open_journal
@@ -39,6 +40,11 @@ def review(journal: Journal, changes: Changes, **kwargs: Any) -> None:
         for order in changes.booked:
             if order.symbol == symbol and order.is_exit:
                 alarms.report_overshoot(exits, order)
+            elif (order.symbol, order.role) == (
+                symbol,
+                Role.ENTRY,
+            ) and order.bracket_id not in followed:
+                alarms.report_late_entry(exits, order)
 
 
 def look_at_brackets(account_id: int) -> None:

@@ -38,6 +38,13 @@ def mark_checked(instrument_ids: Collection[int], at: datetime) -> None:
     statements.update_where(Instrument, {"checked_at": at}, "id = ANY(%s)", list(instrument_ids))
 
 
+def doubt_rules(account_id: int, symbols: Collection[str]) -> None:
+    """The next pass reads them again."""
+    if symbols:
+        sure = Instrument.objects.filter(account=account_id, rules_in_doubt=False)
+        sure.filter(symbol__in=symbols).update(rules_in_doubt=True)
+
+
 def pauses_in_force(account_ids: Collection[int]) -> list[Pause]:
     where = "account_id = ANY(%s) AND lifted_at IS NULL ORDER BY id"
     return statements.load(Pause, where, list(account_ids))

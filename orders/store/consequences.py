@@ -37,3 +37,18 @@ def anomalies_of(order: Order, before: OrderState) -> list[AnomalyKind]:
     if (failed and counted_on) or fell_short:
         return [AnomalyKind.UNPLACED]
     return [AnomalyKind.TARGET_MISSED] if failed and order.target_position is not None else []
+
+
+def is_turned_away(order: Order, before: OrderState) -> bool:
+    """A bot's order that has ended without ever resting or trading."""
+    has_ended = before.state not in CLOSED_STATES and order.state in (State.REJECTED, State.EXPIRED)
+    is_a_bots = order.origin == Order.Origin.BOT and not order.is_exit
+    was_placed = order.state == State.EXPIRED and bool(order.venue_order_id)
+    return has_ended and is_a_bots and not was_placed and order.target_position is None
+
+
+def suggests_a_halt(order: Order, before: OrderState) -> bool:
+    """A venue that stops trading a symbol may end its resting orders."""
+    ended = order.state in (State.CANCELED, State.EXPIRED) and before.state not in CLOSED_STATES
+    rested = bool(order.venue_order_id) and not (order.is_immediate or order.oco_group)
+    return ended and rested and order.is_ours and order.ended_unasked

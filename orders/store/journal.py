@@ -33,9 +33,24 @@ from orders.rules.events import (
 )
 from orders.rules.terms import as_json, find_symbol
 from orders.rules.versions import VERSION
-from orders.signals import Anomaly, Changes, anomaly_found, lock_is_stuck, notify, positions_changed
+from orders.signals import (
+    Anomaly,
+    Changes,
+    Refused,
+    anomaly_found,
+    lock_is_stuck,
+    notify,
+    positions_changed,
+    tell_of_refusal,
+)
 from orders.store import account_queries, order_queries, positions, statements
-from orders.store.consequences import anomalies_of, is_lost_stop, needs_review
+from orders.store.consequences import (
+    anomalies_of,
+    is_lost_stop,
+    is_turned_away,
+    needs_review,
+    suggests_a_halt,
+)
 from orders.store.schedule import reschedule
 from orders.store.wakeups import Job, wake
 from venues.types import Terms, plain
@@ -162,6 +177,12 @@ class Journal:
         self._entries.append((order, entry))
         if is_lost_stop(order, before):
             self.to_review.lost_stops.append(order)
+        if suggests_a_halt(order, before):
+            self.doubt_rules(order.symbol)
+        if is_turned_away(order, before) and not self.is_paused(order.strategy):
+            tell_of_refusal(
+                Refused(self.account, order.strategy, order.symbol, order.reason, order)
+            )
         if needs_review(order, before):
             self.to_review.symbols.add(order.symbol)
         for kind in (*step.anomalies, *anomalies_of(order, before)):
@@ -173,6 +194,15 @@ class Journal:
         theirs = {**event.data, "time": event.venue_time and event.venue_time.isoformat()}
         detail = event.data.get("reason", "")
         self._anomalies.append(Anomaly(kind, self.account, order, "", detail, ours, theirs))
+
+    def is_paused(self, strategy: str) -> bool:
+        return any(each.strategy in ("", strategy) for each in self.pauses)
+
+    def doubt_rules(self, symbol: str) -> None:
+        """Have them read again."""
+        if not self.instruments[symbol].rules_in_doubt:
+            self.instruments[symbol].rules_in_doubt = True
+            account_queries.doubt_rules(self.account.pk, [symbol])
 
     def touch(self, order: Order) -> None:
         """Have the row written, after a change to a column that the log does not determine."""

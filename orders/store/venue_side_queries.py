@@ -37,6 +37,10 @@ class Activity(NamedTuple):
     both_sides: bool
     unsettled: bool
     in_doubt: bool
+    buying: Decimal  # What may still be booked.
+    selling: Decimal
+    lowest_price: Decimal | None
+    highest_price: Decimal | None
 
 
 def known_orders(account_id: int, venue_ids: Collection[str]) -> list[KnownOrder]:
@@ -86,9 +90,12 @@ def funds_tied_up(account_id: int) -> list[tuple[str, str, Decimal]]:
 
 
 def activity_by_symbol(account_id: int, filled_since: datetime) -> list[Activity]:
+    unbooked = f"(CASE WHEN {IS_OPEN} THEN quantity ELSE executed_quantity END - booked_quantity)"
     found = statements.query(
         f"""SELECT symbol, sum(quantity), count(DISTINCT side) > 1,
-            bool_or(next_query_at IS NOT NULL), bool_or(in_doubt AND NOT doubt_accepted)
+            bool_or(next_query_at IS NOT NULL), bool_or(in_doubt AND NOT doubt_accepted),
+            sum({unbooked} * (side = 'buy')::int), sum({unbooked} * (side = 'sell')::int),
+            min(coalesce(price, stop_price)), max(coalesce(price, stop_price))
         FROM orders_order WHERE id IN (
             SELECT id FROM orders_order WHERE account_id = %s AND {IS_OPEN}
                 AND (venue_order_id <> '' OR next_query_at IS NOT NULL)

@@ -15,10 +15,9 @@ from django.utils import timezone
 from orders.models import Account
 from orders.rules.clock import SKEW
 from orders.rules.events import Event, Kind, Source
-from orders.signals import notify
+from orders.signals import notify, reporting_failure
 from orders.store.journal import Journal, open_journal
 from orders.store.wakeups import Job, woke
-from reconciliation.housekeeping.isolation import on_its_own
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.models import Cursor, SyncState
 from reconciliation.rules.alert_kinds import AlertKind
@@ -42,7 +41,7 @@ class ClockWatcher:
             self.unhandled = dict.fromkeys(Account.objects.values_list("pk", flat=True), step)
         self.offset = offset
         for account_id, step in (steps_back() | self.unhandled).items():
-            with on_its_own(account_id):
+            with reporting_failure(account_id, "Following a step of the clock"):
                 carry_on(account_id, step)
                 self.unhandled.pop(account_id, None)
 

@@ -11,11 +11,11 @@ from orders.risk.gate import FRESHNESS
 from orders.rules.clock import is_recent
 from orders.rules.events import Source
 from orders.rules.terms import describe
+from orders.signals import reporting_failure
 from orders.store.journal import open_journal
 from reconciliation import store
-from reconciliation.housekeeping.isolation import on_its_own
 from reconciliation.in_doubt import doubts
-from reconciliation.incidents import alerts, resuming, stakes
+from reconciliation.incidents import alerts, resuming, stakes, unexplained
 from reconciliation.models import Alert, Cursor, Finding, SyncState
 from reconciliation.rules.alert_kinds import AlertKind, Life, Severity
 from reconciliation.rules.balances import SETTLING
@@ -44,10 +44,13 @@ def look_around() -> None:
         stops_before=now - STOP_PATIENCE,
         doubts_before=now - doubts.PATIENCE,
         fills_before=now - FRESHNESS,
+        now=now,
     )
     standing = store.standing_alerts()
     for status in everyone:
         pk = status.account.pk
+        if _other_names(status, everyone):
+            signs[pk].add("twice")
         _look_at(status, signs[pk], [each for each in standing if each.account_id == pk])
     if any(
         each.guide.life == Life.EVENT and each.last_seen_at < now - alerts.QUIET_SPELL
@@ -60,14 +63,17 @@ def _look_at(status: Status, signs: set[str], standing: list[Alert]) -> None:
     account = status.account
     if account.paper and not account.enabled:
         signs &= {"kills"}  # Its venue is not running, so nothing else can be settled.
-    with on_its_own(account.pk):
+    with reporting_failure(account.pk, "Looking for trouble"):
         _keep_alerts(status, _trouble(status, signs, standing), standing)
-    with on_its_own(account.pk):  # These need the account's lock, which the alerts do not.
+    # These need the account's lock, which the alerts do not.
+    with reporting_failure(account.pk, "Following up on trouble"):
         if "kills" in signs:
             for kill in kills.unreached(account):
                 kills.carry_out(kill)
         if "doubts" in signs:
             doubts.review(account.pk)
+        if "suspense" in signs:
+            unexplained.warn_of_overdue(account.pk)
         if "stream" in signs:
             _judge_stream(status)
         if "requests" in signs:
@@ -97,6 +103,11 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         trouble[AlertKind.OUTAGE, ""] = outage
     if outage and outage["severity"] == Severity.CRITICAL:
         return trouble  # It is the cause of all the rest.
+    trouble.update(_failing_reads(status))
+    if "twice" in signs:
+        others = ", ".join(_other_names(status, statuses()))
+        message = f"{status.account} is the same account at the venue as {others}."
+        trouble[AlertKind.CONNECTED_TWICE, ""] = {"message": message}
     if "symbols" in signs:
         trouble.update(_unchecked_symbols(status))
     orders = status.account.orders
@@ -115,6 +126,20 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         old = orders.missing_fills().filter(updated_at__lte=status.now - FRESHNESS)
         trouble.update(_about(status, AlertKind.FILLS_MISSING, "Fills are still missing for", old))
     return trouble
+
+
+def _other_names(status: Status, everyone: list[Status]) -> list[str]:
+    """Those that were connected before it, so that a pair is one alert."""
+    earlier = (each.account for each in everyone if each.account.pk < status.account.pk)
+    return [each.name for each in earlier if each.enabled and each.is_same_as(status.account)]
+
+
+def _failing_reads(status: Status) -> Trouble:
+    return {
+        (AlertKind.READ_FAILING, what): {"message": failure["problem"]}
+        for what, failure in status.sync.pass_state.get("failing", {}).items()
+        if failure["is_lasting"]
+    }
 
 
 def _unreached_kill(status: Status) -> Trouble:
@@ -153,6 +178,7 @@ def _outage(status: Status, is_known: bool) -> dict[str, Any] | None:
         message = (
             f"The stream has been down since {_clock(down_since)}. Polling keeps orders up to date."
         )
+        message += f" The last try: {sync.stream_problem}" if sync.stream_problem else ""
         return {"message": message, "severity": Severity.WARNING}
     return None
 
@@ -168,6 +194,7 @@ def _clock(time: datetime) -> str:
 def _unchecked_symbols(status: Status) -> Trouble:
     old = Q(instrument__checked_at__lt=status.now - FRESHNESS) | Q(instrument__checked_at=None)
     cursors = Cursor.objects.filter(old, instrument__account=status.account).exclude(problem="")
+    cursors = cursors.filter(instrument__delisted_at=None)  # That has been told, and explains it.
     return {
         (AlertKind.SYMBOL_UNCHECKED, symbol): {"message": f"{symbol} cannot be checked: {problem}"}
         for symbol, problem in cursors.values_list("instrument__symbol", "problem")

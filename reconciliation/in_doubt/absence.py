@@ -4,15 +4,17 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 
+from django.db.models import Q
+
 from orders.models import Account, Order
 from orders.rules.terms import look_alike
 from reconciliation.models import Finding, SyncState
 from reconciliation.rules.alert_kinds import AlertKind
+from reconciliation.rules.balances import LATEST_LIST
 from reconciliation.rules.pass_state import PassState, Snapshot
 from reconciliation.rules.resend import provable_from
 from reconciliation.runs import books
 from reconciliation.runs.reading import CLOCK_MARGIN, VenueReader
-from reconciliation.runs.symbols import HISTORY_OVERLAP
 from venues.interface import REQUEST_LIFETIME, Venue
 from venues.types import ZERO, ExecutionReport, Holdings, Side
 
@@ -52,10 +54,9 @@ def obstacle(account: Account, venue: Venue, order: Order) -> Obstacle | None:
         return Obstacle.LOOK_ALIKE
     if reader.unplaced_fills:
         return Obstacle.STRAY_TRADES
-    adopted_difference = account.findings.filter(
-        kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, found_at__gte=order.attempted_at
-    )
-    if adopted_difference.exists() or _differs(account, snapshot, pass_state, matched):
+    if _has_adopted_a_difference(account, order, order.attempted_at) or _differs(
+        account, snapshot, pass_state, matched
+    ):
         return Obstacle.BALANCES
     if _seems_to_lock_funds(account, order, holdings, pass_state):
         return Obstacle.LOCKED_FUNDS
@@ -72,9 +73,18 @@ def ended_unfilled(account: Account, venue: Venue, order: Order) -> bool:
     ):
         return False
     _, snapshot = books.take_snapshot(venue)
-    VenueReader(account, venue).fills(order.symbol, snapshot.venue_time - HISTORY_OVERLAP)
+    VenueReader(account, venue).fills(order.symbol, snapshot.venue_time - LATEST_LIST)
     holding = account.holding_key(account.instruments.get(symbol=order.symbol))
     return holding not in books.to_compare_with(account, [snapshot]).difference(snapshot)
+
+
+def _has_adopted_a_difference(account: Account, order: Order, since: datetime | None) -> bool:
+    """One in the order's own assets counts however small it is."""
+    instrument = account.instruments.get(symbol=order.symbol)
+    assets = [account.holding_key(instrument), instrument.rules.quote]
+    unexplained = Q(kind=Finding.Kind.UNEXPLAINED, suspense__has_any_keys=assets)
+    broken = Q(kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, suspense__isnull=False)
+    return account.findings.filter(unexplained | broken, found_at__gte=since).exists()
 
 
 def _differs(account: Account, snapshot: Snapshot, pass_state: PassState, matched: bool) -> bool:
@@ -83,6 +93,15 @@ def _differs(account: Account, snapshot: Snapshot, pass_state: PassState, matche
     ours = books.to_compare_with(account, [snapshot])
     gaps = ours.difference(snapshot)
     return bool(gaps) and (not matched or gaps in map(ours.difference, pass_state.unexplained))
+
+
+def left_no_trace(account: Account, venue: Venue, order: Order) -> bool:
+    """Of an order on a delisted symbol, where only the balances can still tell of a fill."""
+    _, snapshot = books.take_snapshot(venue)
+    holding = account.holding_key(account.instruments.get(symbol=order.symbol))
+    differs = holding in books.to_compare_with(account, [snapshot]).difference(snapshot)
+    has_differed = _has_adopted_a_difference(account, order, order.created_at)
+    return order.price_complete and not (differs or has_differed)
 
 
 def look_alikes(account: Account, venue: Venue, order: Order) -> list[ExecutionReport]:

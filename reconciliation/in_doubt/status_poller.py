@@ -1,6 +1,7 @@
 """Asking the venue about single orders: those in doubt, unanswered cancels, missing fills."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -66,6 +67,8 @@ class StatusPoller:
             self.venue: Venue = venue_for(self.account)
             self._ask(order)
         except VenueError as error:
+            if error.is_about_symbol:
+                return self._symbol_is_unknown(order, error)
             self.failure, self.failures = error, self.failures + 1
             self._failed(order, error, was_asked=True)
         return None
@@ -194,6 +197,25 @@ class StatusPoller:
                 order.next_query_at = ended_at  # No answer before then could settle it.
                 if order.due_at and ended_at - since <= SHORT_WAIT:  # Nor would another cancel.
                     order.due_at = max(order.due_at, ended_at + SHORT_WAIT)
+
+    def _symbol_is_unknown(self, asked: Order, error: VenueError) -> None:
+        """No look-up will ever answer. Its end is believed only once the balances agree."""
+        delisted_at = self.account.instruments.get(symbol=asked.symbol).delisted_at
+        is_gone = False
+        if delisted_at and asked.venue_order_id and timezone.now() - delisted_at >= SETTLING:
+            with suppress(VenueError):
+                is_gone = absence.left_no_trace(self.account, self.venue, asked)
+        with open_journal(self.account.pk) as journal:
+            order = journal.order(asked.pk)
+            if not delisted_at:
+                journal.doubt_rules(order.symbol)
+            if is_gone and not order.is_closed:
+                reason = "The symbol is delisted, and the balances show no further fill."
+                journal.log(order, Event(Kind.VANISHED, Source.REST, {"reason": reason}))
+            elif order.venue_order_id and not (order.is_closed or order.in_doubt):
+                reason = f"The venue no longer knows {order.symbol}: {error}"
+                journal.log(order, Event(Kind.DENIED, Source.REST, {"reason": reason}))
+            self._plan(journal, order, after_failure=order.in_doubt)
 
     def _failed(self, asked: Order, error: VenueError, *, was_asked: bool) -> None:
         with open_journal(self.account.pk) as journal:

@@ -17,6 +17,8 @@ from orders.rules.terms import check_size
 from orders.signals import notify
 from orders.store.journal import open_journal
 from reconciliation.models import Announcement
+from reconciliation.rules.tolerance import as_announced
+from venues.types import ZERO
 
 LONGEST_LIFE = timedelta(days=7)
 MOST_OPEN = 20
@@ -66,7 +68,14 @@ def withdraw(announcement: Announcement, actor: Actor) -> None:
     notify(announcement.account_id, "alerts")
 
 
-def use(announcement: Announcement) -> bool:
-    """Says whether it was still open."""
-    notify(announcement.account_id, "alerts")
-    return Announcement.objects.open().filter(pk=announcement.pk).update(used_at=timezone.now()) > 0
+def use_for(account: Account, asset: str, moved: Decimal) -> list[Announcement]:
+    """Use up the one that tells of this move, or all of that way if it takes them together."""
+    waiting = account.announcements.open().filter(asset=asset).select_for_update()
+    same_way = [each for each in waiting if each.amount * moved > 0]
+    same_way.sort(key=lambda each: abs(each.amount - moved))
+    for chosen in (same_way[:1], same_way):
+        if as_announced(moved, sum((each.amount for each in chosen), ZERO)):
+            waiting.filter(pk__in=[each.pk for each in chosen]).update(used_at=timezone.now())
+            notify(account.pk, "alerts")
+            return chosen
+    return []

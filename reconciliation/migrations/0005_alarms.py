@@ -73,11 +73,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="syncstate",
-            name="rules_doubted_at",
-            field=models.DateTimeField(null=True),
-        ),
-        migrations.AddField(
-            model_name="syncstate",
             name="usd_prices",
             field=models.JSONField(default=dict),
         ),

@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Self
 
 from django.db import models
@@ -5,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from orders.models import Account, Order
-from orders.models.base import Amount, append_only
+from orders.models.base import Amount, amounts_from_json, append_only
 from orders.models.strategies import RefersToStrategy
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind, Guide
 
@@ -119,6 +120,10 @@ class Finding(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
+
+    @property
+    def awaited(self) -> dict[str, Decimal]:
+        return amounts_from_json(self.suspense or {})
 
 
 class Resolution(models.Model):

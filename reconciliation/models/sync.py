@@ -33,7 +33,6 @@ class SyncState(models.Model):
     # By symbol: entry_price, mark_price, liquidation_price and margin, as text or None.
     position_details = models.JSONField(default=dict)
     usd_prices = models.JSONField(default=dict)  # By asset, as text. Rough: they size a loss.
-    rules_doubted_at = models.DateTimeField(null=True)  # Of the last sign that they have changed.
     clock_offset_seconds = models.FloatField(null=True)
     budget = models.JSONField(default=list)  # Each: name, window_seconds, amount, used.
     blocked_until = models.DateTimeField(null=True)  # The venue takes no request, not even cancels.

@@ -445,7 +445,7 @@ GUIDES: dict[AlertKind, Guide] = {
         Life.EVENT,
         "An error that it did not expect has ended a step, which is tried again. It is critical "
         "once that has gone on for 10 s.",
-        "Read the error in the named process's log, and report it. If orders must go now, cancel "
+        "Read the error in the log, and report it. If orders must go now, cancel "
         "them at the venue.",
         drags_on=True,
     ),

@@ -11,6 +11,8 @@ type Amounts = Mapping[str, Decimal]
 
 SETTLING = timedelta(seconds=10)
 SHORT_WAIT = timedelta(seconds=2)
+SECOND_LOOK = timedelta(seconds=1.4)  # At a difference that no order of ours could have made.
+LATEST_LIST = timedelta(seconds=60)  # How far the venue's lists may lag.
 ROUND_TRIP_COST = Decimal("0.05")  # Spread and fees, at the very most.
 
 
@@ -32,11 +34,19 @@ class SymbolExposure:
     both_sides: bool
     unsettled: bool  # An attempt has no answer, or reported fills are missing.
     in_doubt: bool
+    buying: Decimal  # What is not booked yet of its buys and of its sells.
+    selling: Decimal
+    lowest_price: Decimal  # Of the market and the orders.
+    highest_price: Decimal
 
 
 def subtract(left: Amounts, right: Amounts) -> dict[str, Decimal]:
     gaps = {key: left.get(key, ZERO) - right.get(key, ZERO) for key in {*left, *right}}
     return {key: gap for key, gap in gaps.items() if gap}
+
+
+def beyond(rounding_of: Callable[[str], Decimal], gaps: Amounts) -> dict[str, Decimal]:
+    return {key: gap for key, gap in gaps.items() if abs(gap) > rounding_of(key)}
 
 
 def difference(
@@ -55,8 +65,7 @@ def difference(
     best: dict[str, Decimal] = {}
     best_fit, undone_at = None, None
     for move in (*recent, None):
-        off = {key: gap for key, gap in gaps.items() if abs(gap) > rounding_of(key)}
-        if not off:
+        if not (off := beyond(rounding_of, gaps)):
             return off
         too_late = move.time - taken_at if move else timedelta()
         too_early = taken_at - undone_at if undone_at else timedelta()
@@ -74,7 +83,7 @@ def patience(
     gaps: Amounts, exposures: Iterable[SymbolExposure], keeps_positions: bool
 ) -> timedelta | None:
     """How long a difference may be lag. None is "for as long as that order is in doubt"."""
-    wait = SHORT_WAIT
+    wait = SECOND_LOOK
     for exposure in exposures:
         holding, quote = gaps.get(exposure.holding), gaps.get(exposure.quote)
         if keeps_positions:  # Cash and positions are read one after the other.
@@ -89,3 +98,28 @@ def patience(
         if like_a_fill or like_a_round_trip or (exposure.unsettled and holding):
             wait = SETTLING
     return wait
+
+
+def fits_our_orders(
+    gaps: Amounts, exposures: Iterable[SymbolExposure], has_perpetuals: bool, usd_prices: Amounts
+) -> bool:
+    """Whether fills that the venue has not listed yet could make up the whole difference."""
+    filled = [
+        each
+        for each in exposures
+        if each.holding in gaps and -each.selling <= gaps[each.holding] <= each.buying
+    ]
+    rest = {key: gap for key, gap in gaps.items() if key not in {e.holding for e in filled}}
+    if not (filled and rest and rest.keys() <= usd_prices.keys()):
+        return False
+    costs = [
+        sorted(
+            gaps[each.holding] * price * usd_prices.get(each.quote, ZERO)
+            for price in (each.lowest_price, each.highest_price)
+        )
+        for each in filled
+    ]
+    slack = ROUND_TRIP_COST * sum(max(map(abs, each)) for each in costs)
+    least, most = (ZERO, ZERO) if has_perpetuals else map(sum, zip(*costs, strict=True))
+    paid = -sum(gap * usd_prices[key] for key, gap in rest.items())
+    return least - slack <= paid <= most + slack

@@ -6,6 +6,7 @@ from venues.capabilities import VenueCapabilities
 
 SHORTEST_INTERVAL = timedelta(seconds=1)
 LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
+LONGEST_TO_CUT_SHORT = timedelta(seconds=3)  # For a second look at a difference.
 # Passes keep to this share of a venue's allowance. With the burst and one pass's room, that is
 # 40% of any minute.
 SHARE = 0.31

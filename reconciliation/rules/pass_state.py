@@ -12,9 +12,19 @@ class Snapshot(BaseModel):
     venue_time: datetime
 
 
+class Failure(BaseModel):
+    """A kind of request that has failed each time since `since`."""
+
+    since: datetime
+    problem: str
+    is_lasting: bool = False
+
+
 class PassState(BaseModel):
     unexplained: list[Snapshot] = []  # Oldest first.
     matched_until: datetime | None = None  # On the venue's clock.
+    equal_at: datetime | None = None  # When our books last equalled the venue's, with no lag.
+    records_awaited_until: datetime | None = None
     holdings_digest: str = ""
 
     # Locked funds that no order of ours accounts for, such as those on other symbols.
@@ -26,6 +36,9 @@ class PassState(BaseModel):
     activities_asked_at: datetime | None = None
     prices_asked_at: datetime | None = None
     rules_asked_at: datetime | None = None
+    doubted_rules_asked_at: datetime | None = None
+    unpriced: list[str] = []
+    failing: dict[str, Failure] = {}  # By a key of `chores.READS`.
     history_asked_at: datetime | None = None
     spent_seconds: float = 0  # The budget's count of the account's reads, as last seen.
     spent_under: str = ""  # The start and keys that it was seen under. Others have other counts.

@@ -3,6 +3,8 @@
 from datetime import timedelta
 from decimal import Decimal
 
+from orders import audit
+from orders.audit import SYSTEM
 from orders.execution.booking import Booking
 from orders.ledger import adjustments
 from orders.models import Account, Balance
@@ -11,11 +13,15 @@ from orders.rules.events import Event, Kind, Source
 from orders.rules.terms import MOST_DECIMALS
 from orders.signals import notify
 from orders.store.journal import Journal, open_journal
+from reconciliation.incidents import announcements, stakes
 from reconciliation.incidents.alerts import raise_alert
+from reconciliation.incidents.unexplained import Cause
 from reconciliation.models import Finding
 from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import PassState
+from reconciliation.rules.tolerance import as_announced, losses_in
+from reconciliation.runs import suspense
 from venues.interface import Venue
 from venues.types import ZERO, Activity, ActivityKind, position_key
 
@@ -28,7 +34,7 @@ def read(account: Account, venue: Venue, pass_state: PassState, gaps: Amounts) -
     assert account.opened_at
     until, earliest = venue.now(), account.opened_at - COARSEST_TIME
     since = max(earliest, (pass_state.activities_until or earliest) - OVERLAP)
-    found = {f"{each.kind}:{each.id}": each for each in venue.activities(since)}
+    found = {f"{each.kind}:{each.id}": each for each in venue.activities(since, gaps=gaps)}
     booked = set(account.adjustments.filter(key__in=found).values_list("key", flat=True))
     new = 0
     for key, activity in found.items():
@@ -54,6 +60,8 @@ def _book(journal: Journal, key: str, activity: Activity) -> bool:
         return False
     if activity.kind == ActivityKind.SPLIT and activity.symbol in journal.instruments:
         _split(journal, key, activity, held.get(position_key(activity.symbol), ZERO))
+    if activity.kind == ActivityKind.TRANSFER:
+        _check_announced(journal, activity)
     if not is_bust:
         before = {asset: held.get(asset, ZERO) for asset in activity.movements}
         after = {asset: before[asset] + change for asset, change in activity.movements.items()}
@@ -67,6 +75,24 @@ def _book(journal: Journal, key: str, activity: Activity) -> bool:
         )
     notify(account.pk, "status")
     return True
+
+
+def _check_announced(journal: Journal, transfer: Activity) -> None:
+    """A record uses up its announcement too, or that could cover a second move."""
+    account, moved = journal.account, transfer.movements
+    awaited = suspense.entries(account).filter(cause=Cause.ANNOUNCED)
+    ahead = [each.awaited for each in awaited]  # Of their records.
+    unannounced = {
+        asset: amount
+        for asset, amount in moved.items()
+        if not any(as_announced(amount, each.get(asset, ZERO)) for each in ahead)
+        and not announcements.use_for(account, asset, amount)
+    }
+    is_exchange = any(amount > 0 for amount in moved.values())
+    if (left := losses_in(unannounced)) and not is_exchange:
+        stake = stakes.of_holdings(left, account, journal.instruments.values())
+        told = {"description": transfer.description, "at_stake": stake.text}
+        audit.record(SYSTEM, "money left unannounced", account, **told)
 
 
 def _split(journal: Journal, key: str, activity: Activity, held: Decimal) -> None:

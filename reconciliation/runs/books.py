@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from orders.models import Account, Instrument
 from orders.store import book_queries, venue_side_queries
+from orders.store.venue_side_queries import Activity
 from reconciliation.rules import balances
 from reconciliation.rules.balances import SETTLING, Move, SymbolExposure
 from reconciliation.rules.pass_state import Snapshot
@@ -76,10 +77,20 @@ def exposures(
     account: Account, instruments: Mapping[str, Instrument], at: datetime
 ) -> list[SymbolExposure]:
     found = venue_side_queries.activity_by_symbol(account.pk, at - SETTLING)
-    return [
-        SymbolExposure(
-            account.holding_key(each), each.rules.quote, size * (each.price or ZERO), *flags
-        )
-        for symbol, size, *flags in found
-        if (each := instruments.get(symbol))
-    ]
+    return [_exposure(account, instruments[e.symbol], e) for e in found if e.symbol in instruments]
+
+
+def _exposure(account: Account, instrument: Instrument, orders: Activity) -> SymbolExposure:
+    price = instrument.price or ZERO
+    return SymbolExposure(
+        holding=account.holding_key(instrument),
+        quote=instrument.rules.quote,
+        value=orders.quantity * price,
+        both_sides=orders.both_sides,
+        unsettled=orders.unsettled,
+        in_doubt=orders.in_doubt,
+        buying=orders.buying,
+        selling=orders.selling,
+        lowest_price=min(price, orders.lowest_price or price),
+        highest_price=max(price, orders.highest_price or price),
+    )

@@ -5,37 +5,29 @@
 2. If they differ, read the symbols that could be the cause. With 0.5 BTC more and 25,000 USDT less
    than our books, that is the fills of BTC/USDT, and not those of the 39 other symbols.
 3. If that explains nothing by the time that any lag must have passed, read the venue's records of
-   transfers and the histories. What is still left is a break.
+   transfers and the histories. What is still left is adopted, and may be a break.
 4. Do what is due by age: prices, rules, and one symbol's history, in turn.
 
 Trades can cancel out, so after a gap the balances vouch for nothing that happened in it. Then every
 symbol's history is read, over as many passes as the budget needs.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.utils import timezone
-
-from orders.connectivity import accounts
 from orders.ledger import adjustments
-from orders.protection.review import look_at_brackets
 from orders.store.journal import open_journal
-from reconciliation.models import Finding
 from reconciliation.rules import balances
-from reconciliation.rules.balances import SETTLING, SHORT_WAIT, Amounts
+from reconciliation.rules.balances import SECOND_LOOK, SETTLING, Amounts
 from reconciliation.rules.pass_state import PassState, Snapshot
-from reconciliation.runs import activities, books
+from reconciliation.rules.tolerance import RECORD_WAIT
+from reconciliation.runs import books, suspense, valuation
+from reconciliation.runs.adopting import Adoption
+from reconciliation.runs.chores import Chores
 from reconciliation.runs.differences import Comparison
 from reconciliation.runs.reading import attempt
 from reconciliation.runs.symbols import Symbols
 from venues.interface import Throttled, VenueError
 from venues.types import Holdings
-
-PRICES_EVERY = timedelta(seconds=3)
-HISTORY_EVERY = timedelta(seconds=60)  # Of one symbol, by turns.
-ACTIVITIES_EVERY = timedelta(seconds=60)
-RULES_EVERY = timedelta(minutes=10)
-RULES_WHILE_FAILING = timedelta(seconds=10)
 
 
 class Check:
@@ -44,10 +36,10 @@ class Check:
         self.reader, self.keep_lease = symbols.reader, symbols.keep_lease
         self.account, self.venue = self.reader.account, self.reader.venue
         self.now = self.reader.began_at
-        self.accounts_sharing = accounts_sharing  # Accounts that draw on the same allowance.
+        self.chores = Chores(symbols, pass_state, accounts_sharing)
         self.holdings: Holdings | None = None
         self.settling: set[str] = set()
-        self.explained = 0
+        self.second_look_at: datetime | None = None
 
     def run(self, full: bool, history_wanted_since: datetime) -> None:
         """VenueError if the account as a whole could not be checked."""
@@ -61,13 +53,17 @@ class Check:
         self._check_open_orders(holdings, full)
         symbols.catch_up(history_wanted_since)
         comparison.again()
+        if self._match_late_records(snapshot, comparison.books.totals):
+            comparison.again()
         if comparison.snapshots:
-            self._investigate(comparison)
+            self._investigate(comparison, holdings)
         if comparison.matched:
             pass_state.matched_until = comparison.matched.venue_time
             self._absorb_rounding(comparison)
         self.settling = comparison.differing
-        self._chores(full)
+        self.chores.run(full, holdings)
+        if self.chores.new_records:
+            self._match_late_records(snapshot, self._our_totals())
 
     def _read_balances(self) -> tuple[Holdings, Snapshot]:
         try:
@@ -104,18 +100,38 @@ class Check:
     def _awaits_answers(self) -> bool:
         return self.account.orders.unanswered().filter(doubt_accepted=False).exists()
 
-    def _investigate(self, comparison: Comparison) -> None:
-        """Before a difference is a break, look everywhere that could explain it."""
-        symbols, oldest = self.symbols, comparison.snapshots[0]
-        if self.now < oldest.taken_at + SHORT_WAIT:
-            return
+    def _match_late_records(self, snapshot: Snapshot, ours: Amounts) -> bool:
+        """At once, since a record that counts twice looks like a snapshot that trails it."""
+        rounding = self.account.capabilities.rounding_of
+        if not balances.beyond(rounding, balances.subtract(snapshot.totals, ours)):
+            self.pass_state.equal_at = self.now
+            return False
+        late = suspense.late_records(self.account, self.pass_state.equal_at)
+        if not (late := [each for each in late if each.time <= snapshot.venue_time]):
+            return False
+        with open_journal(self.account.pk) as journal:
+            self.keep_lease()
+            gaps = balances.subtract(snapshot.totals, self._our_totals())
+            return suspense.take_back(journal, late, gaps, is_certain=False)
+
+    def _our_totals(self) -> Amounts:
+        return dict(self.account.balances.values_list("asset", "ours"))
+
+    def _investigate(self, comparison: Comparison, holdings: Holdings) -> None:
+        """Before a difference is adopted, look everywhere that could explain it."""
+        symbols = self.symbols
         grace_ends_at = comparison.grace_ends_at(symbols.instruments)
+        oldest = comparison.snapshots[0]
+        if self.now < oldest.taken_at + SECOND_LOOK:
+            if grace_ends_at == oldest.taken_at + SECOND_LOOK:
+                self.second_look_at = grace_ends_at
+            return
         asked_at = self.pass_state.activities_asked_at
         caveat = ""
         is_overdue = grace_ends_at is not None and grace_ends_at <= self.now
         if is_overdue or not asked_at or asked_at < oldest.taken_at:
             had_worked = self.pass_state.activities_until is not None
-            if problem := self._read_activities(comparison.gaps[0]):
+            if problem := self.chores.read_records(comparison.gaps[0]):
                 if isinstance(problem, Throttled):  # That passes, and proves nothing meanwhile.
                     raise problem
                 if had_worked and self.now < oldest.taken_at + SETTLING:
@@ -129,17 +145,30 @@ class Check:
         suspects = symbols.touching(comparison.gaps[0])
         symbols.histories(symbols.unread_since(grace_ends_at, suspects))
         # Many symbols share a quote asset, and the alarm cannot wait for all of their turns.
-        if symbols.unread_since(grace_ends_at, symbols.holding(comparison.gaps[0])):
-            return
-        with open_journal(self.account.pk) as journal:
+        if not symbols.unread_since(grace_ends_at, symbols.holding(comparison.gaps[0])):
+            self._adopt(comparison, holdings, caveat)
+
+    def _adopt(self, comparison: Comparison, holdings: Holdings, caveat: str) -> None:
+        """Make the oldest difference part of our books, if it is still there under the lock."""
+        account, oldest = self.account, comparison.snapshots[0]
+        valued = valuation.read(account, self.venue, holdings, oldest, comparison.gaps[0])
+        with open_journal(account.pk) as journal:
             self.keep_lease()
-            self.explained += comparison.adopt(journal, caveat) == Finding.Kind.EXPLAINED
+            if comparison.still_differs(oldest):
+                late = suspense.late_records(account, self.pass_state.equal_at)
+                suspense.take_back(journal, late, comparison.gaps[0], is_certain=True)
+            if comparison.still_differs(oldest):
+                suspense.take_back_rewards(journal, comparison.gaps[0], self.pass_state.equal_at)
+            if comparison.still_differs(oldest):
+                Adoption(journal, oldest, valued).book(comparison.gaps[0], caveat)
+                self.pass_state.records_awaited_until = journal.now + RECORD_WAIT
+                comparison.again()
 
     def _absorb_rounding(self, comparison: Comparison) -> None:
         if not (gaps := comparison.drift()):
             return
         # A small fee looks like rounding, so wait for the records, unless this key never gets them.
-        problem = self._read_activities(gaps)
+        problem = self.chores.read_records(gaps)
         if isinstance(problem, Throttled) or (problem and self.pass_state.activities_until):
             return
         comparison.reread()
@@ -148,44 +177,3 @@ class Check:
                 self.keep_lease()
                 key, why = f"rounding:{self.now.isoformat()}", "The venue rounds its figures."
                 adjustments.adjust(journal, key, gaps, kind="rounding", description=why)
-
-    def _read_activities(self, gaps: Amounts) -> VenueError | None:
-        self.keep_lease()
-        self.pass_state.activities_asked_at = self.now
-        try:
-            self.explained += activities.read(self.account, self.venue, self.pass_state, gaps)
-        except VenueError as error:
-            return error
-        return None
-
-    def _chores(self, full: bool) -> None:
-        """None of these can fail the pass: each shows by its age when it is not getting done."""
-        symbols, pass_state, account, venue = (
-            self.symbols,
-            self.pass_state,
-            self.account,
-            self.venue,
-        )
-        if self._is_due(pass_state.prices_asked_at, PRICES_EVERY):
-            pass_state.prices_asked_at = self.now
-            self.keep_lease()
-            attempt(lambda: accounts.store_prices(account, venue.prices()))
-        look_at_brackets(account.pk)
-        failing = any(symbols.instruments[name].rules.trading for name in symbols.problems)
-        if self._is_due(pass_state.rules_asked_at, RULES_WHILE_FAILING if failing else RULES_EVERY):
-            pass_state.rules_asked_at = self.now
-            self.keep_lease()
-            attempt(lambda: accounts.refresh_rules(account, venue))
-        if self._is_due(pass_state.activities_asked_at, ACTIVITIES_EVERY * self.accounts_sharing):
-            self._read_activities({})
-        if full:
-            pass_state.history_asked_at = self.now
-        elif self._is_due(pass_state.history_asked_at, HISTORY_EVERY * self.accounts_sharing):
-            pass_state.history_asked_at = self.now
-            turn = symbols.unread_since(self.now)[:1]
-            attempt(venue.server_time)
-            attempt(lambda: symbols.histories(turn))
-            attempt(lambda: symbols.open_orders(turn, confirm=True))
-
-    def _is_due(self, last: datetime | None, interval: timedelta) -> bool:
-        return last is None or timezone.now() - last >= interval

@@ -19,11 +19,13 @@ from orders.store import account_queries, book_queries, bracket_queries, starts
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
+from reconciliation.incidents import halts
 from reconciliation.models import Pass, SyncState
 from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
 from reconciliation.rules.pass_state import PassState
 from reconciliation.runs.checking import Check
+from reconciliation.runs.chores import take_doubted_rules
 from reconciliation.runs.opening import open_books
 from reconciliation.runs.reading import VenueReader, attempt
 from reconciliation.runs.symbols import Symbols
@@ -81,8 +83,11 @@ class _Run:
         return is_early and state.glance_at == self.sync.next_pass_at
 
     def glance(self) -> None:
-        """A stream can be silent, and an entry's stop must not wait for a slow pass."""
+        """A stream can be silent, and an entry's stop must not wait for a slow pass. Nor
+        must the end of a halt."""
         cost = 0.0
+        with suppress(VenueError):  # A pass says so, if it lasts.
+            self._read_doubted_rules()
         if symbols := bracket_queries.symbols_with_a_resting_entry(self.account.pk):
             with suppress(VenueError):  # The next pass will say so.
                 cost = self._list_open_orders(symbols)
@@ -91,6 +96,11 @@ class _Run:
         self._plan_next(pacing.after_glance(cost and cost * self._accounts_sharing()))
         if self._hand_back():
             wake(Job.RECONCILE, self.account.pk)
+
+    def _read_doubted_rules(self) -> None:
+        followed, state = account_queries.instruments(self.account.pk), self.pass_state
+        if names := take_doubted_rules(followed, state):
+            halts.follow(self.account, venue_for(self.account), names)
 
     def _list_open_orders(self, symbols: list[str]) -> float:
         """Returns what that has cost."""
@@ -128,7 +138,9 @@ class _Run:
                 wait = timedelta(seconds=error.retry_after_seconds)
         if check:
             self.cost_seconds -= check.symbols.spare_seconds_used
-        self._pace(self.cost_seconds * accounts_sharing, wait)
+        self._pace(
+            self.cost_seconds * accounts_sharing, wait, check.second_look_at if check else None
+        )
         if check and check.holdings:
             if self.is_start:
                 self._store_start()
@@ -171,11 +183,13 @@ class _Run:
         self.changes["budget"] = [{**asdict(limit), "used": used} for limit, used in use.used]
         self.changes["blocked_until"] = timezone.now() + blocked_for if blocked_for else None
 
-    def _pace(self, cost_seconds: float, wait: timedelta) -> None:
+    def _pace(self, cost_seconds: float, wait: timedelta, second_look_at: datetime | None) -> None:
         start, pass_state = self.started_at, self.pass_state
         pass_state.paid_until, interval = pacing.after_pass(
             self.account.capabilities, start, pass_state.paid_until, cost_seconds, wait
         )
+        if second_look_at and interval <= pacing.LONGEST_TO_CUT_SHORT:
+            interval = second_look_at - start
         pass_state.pass_due_at = start + interval
         self.changes["interval_seconds"] = interval.total_seconds()
         self._plan_next(pacing.SHORTEST_INTERVAL)
@@ -183,8 +197,7 @@ class _Run:
     def _plan_next(self, until_glance: timedelta) -> None:
         state, glance_at = self.pass_state, self.started_at + until_glance
         assert state.pass_due_at
-        has_use = self.account.capabilities.has_stops and glance_at < state.pass_due_at
-        state.glance_at = glance_at if has_use else None
+        state.glance_at = glance_at if glance_at < state.pass_due_at else None
         self.changes["next_pass_at"] = state.glance_at or state.pass_due_at
 
     def _hand_back(self) -> bool:
@@ -274,7 +287,7 @@ class _Run:
             return Pass.Result.SETTLING, f"Symbols whose history is still to read: {len(unread)}."
         if check.reader.healed:
             return Pass.Result.HEALED, "Polling found updates that the stream had not brought."
-        if check.explained:
+        if check.chores.new_records:
             return Pass.Result.EXPLAINED, "The venue's records explain a change."
         if check.settling:
             return Pass.Result.SETTLING, f"Looking again at {', '.join(sorted(check.settling))}."

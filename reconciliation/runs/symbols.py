@@ -9,11 +9,10 @@ from django.utils import timezone
 from orders.store import account_queries
 from reconciliation import store
 from reconciliation.models import Cursor
-from reconciliation.rules.balances import SETTLING
+from reconciliation.rules.balances import LATEST_LIST, SETTLING
 from reconciliation.runs.reading import CLOCK_MARGIN, LONGEST_LIST, VenueReader
 from venues.interface import Throttled, VenueError
 
-HISTORY_OVERLAP = timedelta(seconds=60)  # The venue's lists may lag this much.
 # A pass stops reading lists once it has spent this much of the venue's allowance, so that a long
 # catch-up does not hold up the balances. It always reads a few, so that the catch-up gets on.
 ROOM_SECONDS = 2.0
@@ -80,7 +79,7 @@ class Symbols:
     def fills(self, symbols: Iterable[str], matched_until: datetime | None) -> None:
         """Fills up to the last match of the balances are booked, or it would not have matched."""
         for name in sorted(self._healthy(symbols), key=self.checked_at):
-            since = self.cursors[name].history_until - HISTORY_OVERLAP
+            since = self.cursors[name].history_until - LATEST_LIST
             since = max(since, matched_until - SETTLING) if matched_until else since
             if not self._has_room("fills"):
                 self.put_off.add(name)
@@ -156,7 +155,7 @@ class Symbols:
         """A day at a time, so that a catch-up that is cut short goes on where it stopped."""
         began_at, now = timezone.now(), self.reader.venue.now()
         while True:
-            since = self.cursors[name].history_until - HISTORY_OVERLAP
+            since = self.cursors[name].history_until - LATEST_LIST
             until = min(since + LONGEST_LIST, now + CLOCK_MARGIN)
             strays = len(self.reader.unplaced_fills)
             self.reader.history(name, since, until)

@@ -21,7 +21,7 @@ from orders.connectivity.connections import venue_for
 from orders.execution.booking import Booking
 from orders.models import Account
 from orders.rules.events import Source
-from orders.signals import notify
+from orders.signals import notify, reporting_failure
 from orders.store import account_queries
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
@@ -107,11 +107,9 @@ class StreamHolder:
 
     def run(self, stop: threading.Event) -> None:
         try:
-            self._keep_subscribed(stop)
-        except Exception as error:
-            # The lease runs out, and whoever takes it next subscribes and verifies afresh.
-            unexpected = not isinstance(error, DatabaseError)
-            logger.warning("A stream was given up: %s", error, exc_info=unexpected)
+            # After a failure, whoever takes the lease next subscribes and verifies afresh.
+            with reporting_failure(self.account_id, "Following the stream"):
+                self._keep_subscribed(stop)
         finally:
             connection.close()
             with suppress(DatabaseError):

@@ -10,7 +10,7 @@ from tests.benchmarks.figures import Figure
 from tests.support.bots import MARKET, Bot
 from tests.support.waiting import wait_until
 
-ROUNDS, SLOW_ROUNDS = 20, 3
+ROUNDS, SLOW_ROUNDS, PAUSES = 20, 3, 8
 MANY_SYMBOLS = 40
 QUIET_SECONDS = 11
 RESUME = """
@@ -42,8 +42,8 @@ def run():
         yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
         assert bot.status()["trading"] == "active"
         for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
-            slowest = max(_until_paused(bench, bot, act) for _ in range(SLOW_ROUNDS))
-            yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=5)
+            slowest = max(_until_paused(bench, bot, act) for _ in range(PAUSES))
+            yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=3)
         yield from allowance.figures()
 
     with running(("--still",)) as bench, Allowance(bench.simulator) as allowance:

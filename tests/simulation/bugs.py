@@ -13,9 +13,10 @@ from orders.protection.following import Follower
 from orders.rules import machine
 from orders.rules.events import Kind, Source
 from reconciliation.in_doubt import absence
-from reconciliation.incidents import breaks
+from reconciliation.incidents import breaks, unexplained
 from reconciliation.rules import resend
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind
+from reconciliation.runs import suspense
 from reconciliation.status import Status
 from venues.types import Result
 
@@ -161,6 +162,14 @@ def liquidation_is_not_shared_out():
     return [mock.patch.object(sharing_out, "share_out")]
 
 
+def small_losses_do_not_add_up():
+    return [mock.patch.object(unexplained, "lost_lately", return_value=0)]
+
+
+def late_record_counts_twice():
+    return [mock.patch.object(suspense, "late_records", return_value=[])]
+
+
 BUGS = [
     resend_on_unknown,
     not_found_believed_at_once,
@@ -178,4 +187,6 @@ BUGS = [
     target_forgets_a_racing_fill,
     allocation_leaves_the_giver_its_share,
     liquidation_is_not_shared_out,
+    small_losses_do_not_add_up,
+    late_record_counts_twice,
 ]

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from decimal import ROUND_UP, Decimal
+from functools import partial
 from unittest import mock
 
 from orders.errors import Conflict, Refusal
@@ -17,6 +18,7 @@ from orders.store import statements
 from reconciliation.in_doubt import doubts
 from reconciliation.incidents import alerts, breaks, resuming
 from tests.simulation.chaos import Chaos
+from tests.simulation.money import Money
 from tests.simulation.promises import Promises
 from tests.support.world import APPROVER, OPERATOR, Live
 from venues.capabilities import DuplicateRule
@@ -55,7 +57,7 @@ class Story:
         self.seed, self.random, self.counts = seed, random.Random(seed), Counter()
         kinds = kinds_of_venue()
         self.capabilities = CAPABILITIES[venue] if venue else kinds[seed % len(kinds)]
-        self.decisions, self.planted_money, self.planted_at = [], [], []
+        self.decisions, self.planted_at = [], []
 
     def tell(self):
         """Returns a digest of all that was logged, which the same seed must give again."""
@@ -67,6 +69,7 @@ class Story:
             world = self.world
             self.promises = Promises(world)
             self.rules = {each.symbol: each.rules for each in world.account.instruments.all()}
+            self.money = Money(world, self.random, self.counts, self._cash())
             world.meanwhile = self.fill
             self._trade_through_faults()
             self._let_it_settle()
@@ -96,7 +99,8 @@ class Story:
             self.repeat: 6,
             self.move_the_price: 6,
             self.fill_in_a_stream_gap: 1,
-            self.transfer: 0.3,
+            self.money.live_on: 1.5,
+            self.halt: 0.4,
             self.pause: 0.2,
             self.plant_a_break: chance.choice([0, 0.6]),
             self.misbehave: 7 * roughness,
@@ -116,7 +120,7 @@ class Story:
         world = self.world
         world.mishap_rate = 0
         world.venue.reset_faults()
-        end = max(world.requests_in_the_air_until, time.time() + 12)
+        end = max(world.requests_in_the_air_until, time.time() + 12, self.money.all_recorded_at)
         while time.time() < end + LONGEST_SETTLING:
             world.run(2)
             self.promises.after_a_step()
@@ -334,8 +338,11 @@ class Story:
     def _cash(self):
         return self.rules[self.world.symbols[0]].quote
 
-    def transfer(self):
-        self.world.venue.deposit(self._cash(), self.random.randint(1, 500))
+    def halt(self):
+        symbol, control = self.random.choice(self.world.symbols), self.world.control
+        control.halt(symbol)
+        self.world.later(self.random.uniform(1, 8), partial(control.reopen, symbol))
+        self.counts["halts"] += 1
 
     def plant_a_break(self):
         self.counts["planted breaks"] += 1
@@ -351,8 +358,7 @@ class Story:
             self.planted_at.append(("foreign_order", time.time()))
         else:
             self.planted_at.append(("balance_mismatch", time.time()))
-            self.planted_money.append(self.random.randint(5, 900))
-            self.world.venue.withdraw(self._cash(), self.planted_money[-1], record=False)
+            self.money.plant_a_loss()
 
     def misbehave(self):
         if self.world.status.paused:  # Or the operator would never see the air clear.
@@ -410,26 +416,20 @@ class Story:
         assert foreign == self.promises.by_hand, (
             f"{foreign} were foreign, not {self.promises.by_hand}"
         )
-        missing = 0
-        for found in by_cause["balance_mismatch"]:
-            assert list(found.theirs) == [self._cash()], f"A false alarm: {found.summary}"
-            gap = Decimal(found.ours[self._cash()]) - Decimal(found.theirs[self._cash()])
-            assert gap > 0, f"A false alarm: {found.summary}"
-            missing += gap
-        slack = self.capabilities.rounding_of(self._cash()) * len(self.planted_money)
-        assert abs(missing - sum(self.planted_money)) <= slack, (
-            f"{missing} found missing, not {self.planted_money}"
-        )
+        self.money.check()
         for found in by_cause["order_in_doubt"]:
             assert self._could_not_be_settled(found, by_cause), f"A needless pause: {found.summary}"
 
     def _could_not_be_settled(self, doubt, breaks_by_cause):
-        """The venue gives no proof of absence, or a fault or a planted break stood in its way."""
+        """The venue gives no proof of absence, or a fault, a late record or a planted break stood
+        in its way."""
         if self.capabilities.duplicate_rule != DuplicateRule.REFUSED_WHILE_OPEN:
             return True
-        obstacles = list(self.world.blind_spans)
+        unexplained = self.world.findings("unexplained")
+        obstacles = [*self.world.blind_spans, *self.money.late_spans]
         for cause, planted_at in self.planted_at:
-            found_at = (each.found_at.timestamp() for each in breaks_by_cause[cause])
+            found = [*breaks_by_cause[cause], *unexplained]
+            found_at = (each.found_at.timestamp() for each in found)
             obstacles.append((planted_at, min(each for each in found_at if each >= planted_at)))
         end = doubt.found_at.timestamp()
         start = end - doubts.PATIENCE.total_seconds() - 5

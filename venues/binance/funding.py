@@ -13,16 +13,17 @@ from venues.types import Funding
 LONGEST_LAG = timedelta(minutes=5)
 
 
-def latest(index: Any, history: Any, now: datetime) -> Funding | None:
+def latest(index: Any, history: Any, now: datetime, asset: str) -> Funding | None:
     mark_price, coming = amount(index["markPrice"]), _moment(index["nextFundingTime"])
     listed = {_moment(row["fundingTime"]): row for row in rows(history)}
     past = sorted(moment for moment in listed if moment <= now)
     if unlisted := _unlisted_moment(past, coming, now):
-        return Funding(number(index["lastFundingRate"]), unlisted, mark_price)
+        return Funding(number(index["lastFundingRate"]), unlisted, mark_price, asset)
     if not past:
         return None
     row = listed[past[-1]]
-    return Funding(number(row["fundingRate"]), past[-1], amount(row.get("markPrice") or mark_price))
+    mark_price = amount(row.get("markPrice") or mark_price)
+    return Funding(number(row["fundingRate"]), past[-1], mark_price, asset)
 
 
 def _unlisted_moment(past: list[datetime], coming: datetime, now: datetime) -> datetime | None:

@@ -175,8 +175,9 @@ class BinanceUsdm(Binance):
             if error.outcome.doubts_rules:  # It is gone, or being settled.
                 return None
             raise
+        asset = parse.CREDITS if self._may_have_credits() else symbol.partition("/")[2]
         with understanding("The funding rate"):
-            return funding.latest(index, history, self.now())
+            return funding.latest(index, history, self.now(), asset)
 
     # Placing and cancelling.
 

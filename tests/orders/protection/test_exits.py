@@ -345,3 +345,13 @@ def test_a_plain_stop_waits_for_the_shares_that_the_one_before_it_holds(make_wor
 def test_an_operators_reduce_only_order_does_not_reverse_its_strategy(long):
     with pytest.raises(OverLimit, match="more than reduce"):
         long.place("sell", 15 * long.unit, actor=OPERATOR, reduce_only=True)
+
+
+def test_an_entry_that_fills_as_a_full_kill_ends_its_bracket_is_an_alarm(desk):
+    entry = desk.working("buy", 10 * desk.unit, desk.at(99), **desk.levels)
+
+    kills.kill(desk.account, OPERATOR)
+    desk.venue.fill(entry.client_order_id)
+    desk.settle()
+
+    assert (desk.resting(), desk.told()) == ([], ["stop_lost"])

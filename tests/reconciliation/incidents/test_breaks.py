@@ -106,18 +106,18 @@ def test_a_further_break_needs_a_new_acknowledgement_and_all_are_resolved_togeth
     assert world.alerts[0].cleared_at and world.status.paused
 
 
-@pytest.mark.parametrize("how", ["trade", "deposit"])
+@pytest.mark.parametrize("how", ["trade", "loss"])
 def test_assigning_to_a_strategy_can_be_reversed_but_not_repeated(world, how):
     world.filled("buy", "1")
     if how == "trade":
         world.venue.trade("BTC/USDT", "buy", "1")
     else:
-        world.venue.deposit("BTC", "0.999", record=False)
+        world.venue.withdraw("BTC", "0.5", record=False)
     world.run_until(lambda: world.breaks)
     (found,) = world.breaks
 
     breaks.assign(found, " Trend ", OPERATOR)
-    assert world.position() == Decimal("1.998")
+    assert world.position() == Decimal("1.998" if how == "trade" else "0.499")
     with pytest.raises(Conflict, match="operator has already resolved"):
         breaks.resolve(found, "other", APPROVER)
     world.jump(1)
@@ -133,7 +133,7 @@ def test_assigning_to_a_strategy_can_be_reversed_but_not_repeated(world, how):
 
 
 def test_cash_cannot_be_assigned_to_a_strategy(world):
-    world.venue.deposit("USDT", "5", record=False)
+    world.venue.withdraw("USDT", "500", record=False)
     world.run_until(lambda: world.breaks)
 
     with pytest.raises(Invalid, match="no order or position"):

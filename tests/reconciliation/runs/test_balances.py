@@ -45,18 +45,18 @@ def test_a_fee_in_any_asset_is_no_break(make_world, side, fee_asset, held):
     assert world.balances() == world.venue_balances() and world.is_calm
 
 
-@pytest.mark.parametrize("asset", ["USDT", "BTC"])
-def test_missing_money_pauses_within_five_seconds_and_only_once(world, asset):
+@pytest.mark.parametrize(("asset", "lost"), [("USDT", 51), ("BTC", 5)])
+def test_missing_money_pauses_within_three_seconds_and_only_once(world, asset, lost):
     world.working("buy", "0.1", "49000")
     before = world.balances()[asset]
 
-    world.venue.withdraw(asset, "5", record=False)
-    assert world.run_until(lambda: world.status.paused) < 5
+    world.venue.withdraw(asset, lost, record=False)
+    assert world.run_until(lambda: world.status.paused) < 3
     world.run(70)
 
     (found,) = world.breaks
-    assert (Decimal(found.ours[asset]), Decimal(found.theirs[asset])) == (before, before - 5)
-    assert found.summary == f"The venue shows 5 {asset} less than our books."
+    assert (Decimal(found.ours[asset]), Decimal(found.theirs[asset])) == (before, before - lost)
+    assert found.summary == f"The venue shows {lost} {asset} less than our books."
     assert [each.kind for each in world.alerts] == ["balance_mismatch"]
     assert world.balances() == world.venue_balances()
 
@@ -98,18 +98,6 @@ def test_a_transfer_in_the_venues_records_is_explained(world, move):
 
 
 @pytest.mark.simulation
-def test_a_record_that_comes_after_the_break_does_not_raise_a_second(world):
-    world.venue.lag(30, on="activities")
-    world.venue.deposit("USDT", "500")
-
-    world.run(200)
-
-    assert len(world.breaks) == 1
-    assert [each.cause for each in world.findings("explained")] == ["transfer", "late_record"]
-    assert world.balances() == world.venue_balances()
-
-
-@pytest.mark.simulation
 def test_balances_that_trail_our_fills_are_explained(world):
     world.venue.lag(25, on="holdings")
 
@@ -148,7 +136,7 @@ def test_the_venues_rounding_of_each_fill_never_adds_up_to_a_break(world):
     assert world.is_calm
 
     world.venue.withdraw("BTC", "0.00001", record=False)
-    assert world.run_until(lambda: world.status.paused) < 5
+    assert world.run_until(lambda: world.findings("unexplained")) < 5
 
 
 @pytest.fixture

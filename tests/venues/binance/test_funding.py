@@ -18,7 +18,7 @@ def test_funding_shows_at_once_on_a_symbol_that_is_not_followed(local_desk, cloc
     desk.control.trade(desk.key, "ETH/USDT", "buy", 1)
     assert desk.venue.funding(["ETH/USDT"]) == {}
     desk.control.pay_funding(desk.key, "ETH/USDT", "0.0003", record=False, rate_lag=rate_lag)
-    expected = {"ETH/USDT": Funding(Decimal("0.0003"), at(15, 1), Decimal(3000))}
+    expected = {"ETH/USDT": Funding(Decimal("0.0003"), at(15, 1), Decimal(3000), "USDT")}
     for _ in range(2):
         assert desk.venue.funding(["ETH/USDT", "GONE/USDT"]) == expected
         clock.shift(10)
@@ -40,4 +40,4 @@ def test_funding_shows_at_once_on_a_symbol_that_is_not_followed(local_desk, cloc
 def test_the_latest_funding_is_found_before_the_history_has_it(now, coming, due_at, rate):
     index = {"markPrice": "9", "lastFundingRate": "2", "nextFundingTime": to_ms(coming)}
     history = [{"fundingTime": to_ms(at(hour)) + 3, "fundingRate": "1"} for hour in (0, 8)]
-    assert funding.latest(index, history, now) == Funding(rate, due_at, 9)
+    assert funding.latest(index, history, now, "USDT") == Funding(rate, due_at, 9, "USDT")

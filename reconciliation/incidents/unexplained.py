@@ -1,0 +1,59 @@
+"""Gains and small losses that pause nothing: adding them up, and warning if no record comes."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from django.db.models import Q
+from django.utils import timezone
+
+from orders.models import Account
+from orders.store.journal import open_journal
+from reconciliation.incidents import stakes
+from reconciliation.incidents.alerts import raise_alert
+from reconciliation.models import Finding
+from reconciliation.rules import tolerance
+from reconciliation.rules.alert_kinds import AlertKind
+from reconciliation.rules.balances import Amounts
+from venues.types import POSITION_PREFIX, ZERO, plain
+
+
+class Cause(StrEnum):
+    """Why a difference was booked with no pause."""
+
+    ANNOUNCED = "announced"
+    FUNDING = "funding_due"
+    GAIN = "gain"
+    LOSS = "small_loss"
+
+
+def lost_lately(account: Account, prices: Amounts) -> Decimal:
+    """In USD. A break that a person has accounted for no longer counts."""
+    counts = Q(cause=Cause.LOSS) | Q(kind=Finding.Kind.BREAK, resolved_at=None)
+    since = timezone.now() - tolerance.WINDOW
+    entries = account.findings.filter(counts, suspense__isnull=False, found_at__gt=since)
+    losses = (tolerance.losses_in(each.awaited) for each in entries)
+    return sum((-gap * prices.get(key, ZERO) for each in losses for key, gap in each.items()), ZERO)
+
+
+def warn_of_overdue(account_id: int) -> None:
+    with open_journal(account_id) as journal:
+        account = journal.account
+        for entry in account.findings.filter(warn_at__lte=journal.now).order_by("pk"):
+            gaps = entry.awaited
+            stake = stakes.of_holdings(gaps, account, journal.instruments.values())
+            message = f"The venue has shown {in_words(gaps)} for a minute, with no record of why."
+            if entry.cause == Cause.LOSS:
+                lost = lost_lately(account, stakes.usd_prices(account_id))
+                message += f" Unexplained losses in 24 hours: {lost:,.2f} USD."
+            is_gain = not tolerance.losses_in(gaps)
+            kind = AlertKind.UNEXPLAINED_GAIN if is_gain else AlertKind.UNEXPLAINED_LOSS
+            raise_alert(account, kind, "", message, stake=stake)
+            entry.warn_at = None
+            entry.save(update_fields=["warn_at"])
+
+
+def in_words(gaps: Amounts) -> str:
+    return ", ".join(
+        f"{plain(abs(gap))} {key.removeprefix(POSITION_PREFIX)} {'more' if gap > 0 else 'less'}"
+        for key, gap in sorted(gaps.items())
+    )

@@ -1,0 +1,158 @@
+"""A record that comes after its change was booked on the balances' word takes that entry's place.
+
+Say 500 USDT arrive, and are booked as unexplained. The deposit's record comes a minute later, and
+is booked too, so our books are now 500 above the venue's. That is the proof: the record tells of
+the same money, and the entry is taken back.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orders.audit import SYSTEM
+from orders.ledger import adjustments
+from orders.models import Account, Adjustment, Fill
+from orders.models.base import amounts_from_json, amounts_to_json
+from orders.signals import notify
+from orders.store.journal import Journal
+from reconciliation.incidents import breaks
+from reconciliation.models import Finding, Resolution
+from reconciliation.rules.balances import SETTLING, Amounts, beyond, subtract
+from reconciliation.rules.tolerance import negated, overlap
+from venues.types import ZERO, ActivityKind
+
+UNEXPLAINED = "difference"  # The kind of its adjustments.
+LATEST_RECORD = timedelta(days=3)
+LONGEST_UNPAID_REWARD = timedelta(minutes=3)
+CLOCK_ERROR = timedelta(seconds=1)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A fill, or another entry in the venue's lists."""
+
+    key: str
+    description: str
+    movements: Amounts
+    time: datetime
+    booked_at: datetime
+    is_fill: bool
+
+    def may_tell_of(self, entry: Finding, is_certain: bool) -> bool:
+        """Some records bear the time of their writing. Those need more than their date."""
+        assert entry.venue_time
+        if self.booked_at < entry.found_at:
+            return False
+        if self.is_fill:
+            return self.time <= entry.venue_time + CLOCK_ERROR
+        is_alike = self.movements == entry.awaited
+        return is_certain or is_alike or self.time <= entry.venue_time + SETTLING
+
+
+def entries(account: Account) -> QuerySet[Finding]:
+    since = timezone.now() - LATEST_RECORD
+    return account.findings.filter(suspense__isnull=False, found_at__gt=since).order_by("pk")
+
+
+def late_records(account: Account, booked_since: datetime | None) -> list[Record]:
+    """Those that may tell of an entry in suspense."""
+    if not (waiting := list(entries(account))):
+        return []
+    since = max(filter(None, (booked_since, waiting[0].found_at)))
+    times = [each.venue_time for each in waiting if each.venue_time]
+    booked = {"account": account, "booked_at__gte": since}
+    span = (min(times) - LATEST_RECORD, max(times) + CLOCK_ERROR)
+    found = [
+        *map(_of_fill, Fill.objects.filter(venue_time__range=span, **booked)),
+        *map(_of_activity, Adjustment.objects.filter(venue_time__gt=span[0], **booked)),
+    ]
+    used = account.adjustments.filter(key__in=[each.key for each in found])
+    used_keys = set(used.values_list("key", flat=True))
+    return [each for each in found if each.key not in used_keys]
+
+
+def take_back(journal: Journal, records: list[Record], gaps: Amounts, *, is_certain: bool) -> bool:
+    """`gaps` is the venue's side less ours, and certain once it has outlasted any lag. Says whether
+    anything was taken back."""
+    waiting, counted_twice, has_changed = list(entries(journal.account)), negated(gaps), False
+    for record in records:
+        left = whole = overlap(record.movements, counted_twice)
+        for entry in sorted(waiting, key=lambda each: _distance(record, each)):
+            if entry.suspense and record.may_tell_of(entry, is_certain):
+                left = subtract(left, _explain(journal, entry, left, record))
+        if taken := subtract(whole, left):
+            why = f"{record.description} It takes the place of an entry that had no record."
+            move_books(journal, record.key, negated(taken), UNEXPLAINED, why)
+            counted_twice, has_changed = subtract(counted_twice, taken), True
+    return has_changed
+
+
+def take_back_rewards(journal: Journal, gaps: Amounts, booked_since: datetime | None) -> None:
+    """A venue may list a reward that it has paid into another wallet. That is no loss."""
+    since = max(filter(None, (booked_since, journal.now - LONGEST_UNPAID_REWARD)))
+    rewards = journal.account.adjustments.filter(
+        kind=ActivityKind.REWARD, booked_at__gte=since, venue_time__gt=since - LATEST_RECORD
+    )
+    for reward in map(_of_activity, rewards):
+        unpaid = negated(reward.movements)
+        if overlap(unpaid, gaps) == unpaid:
+            why = f"{reward.description} It has not come to this wallet."
+            move_books(journal, reward.key, unpaid, ActivityKind.REWARD, why)
+            gaps = subtract(gaps, unpaid)
+
+
+def move_books(journal: Journal, key: str, gaps: Amounts, kind: str, description: str) -> None:
+    account, details = journal.account, {"kind": kind, "description": description}
+    adjustments.adjust(journal, key, gaps, **details)
+    for instrument in journal.instruments.values() if account.capabilities.keeps_positions else ():
+        if change := gaps.get(account.holding_key(instrument)):
+            adjustments.adjust(
+                journal,
+                f"{key}:{instrument.symbol}",
+                {},
+                symbol=instrument.symbol,
+                position_change=change,
+                price=instrument.price or ZERO,
+                **details,
+            )
+    notify(account.pk, "status")
+
+
+def _distance(record: Record, entry: Finding) -> tuple[bool, timedelta]:
+    is_alike = entry.awaited == record.movements
+    return not is_alike, abs((entry.venue_time or entry.found_at) - record.time)
+
+
+def _explain(journal: Journal, entry: Finding, moved: Amounts, record: Record) -> Amounts:
+    """Returns how much of the entry that was."""
+    account, awaited = journal.account, entry.awaited
+    if not (part := overlap(moved, awaited)):
+        return {}
+    left = beyond(account.capabilities.rounding_of, subtract(awaited, part))
+    entry.suspense = amounts_to_json(left) or None
+    if not left:
+        entry.warn_at = None
+        if entry.kind != Finding.Kind.BREAK:
+            entry.resolved_at = journal.now
+        elif not entry.resolved_at:
+            breaks.enter(account, entry, Resolution.Verdict.RECORDED, SYSTEM, record.description)
+    entry.save(update_fields=["suspense", "warn_at", "resolved_at"])
+    notify(account.pk, "alerts")
+    return part
+
+
+def _of_fill(fill: Fill) -> Record:
+    description = f"Trade {fill.trade_id} of order {fill.order_id}."
+    movements = amounts_from_json(fill.movements)
+    return Record(
+        f"late:fill:{fill.pk}", description, movements, fill.venue_time, fill.booked_at, True
+    )
+
+
+def _of_activity(booked: Adjustment) -> Record:
+    assert booked.venue_time
+    key, description = f"late:{booked.key}", f"{booked.description.rstrip('.')}."
+    movements = amounts_from_json(booked.movements)
+    return Record(key, description, movements, booked.venue_time, booked.booked_at, False)

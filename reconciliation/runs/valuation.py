@@ -1,0 +1,71 @@
+"""What it takes to size a difference: prices in USD, the tolerance, and the funding that is due."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from orders.models import Account
+from orders.models.base import amounts_to_json
+from reconciliation.incidents import stakes
+from reconciliation.models import SyncState
+from reconciliation.rules import tolerance
+from reconciliation.rules.balances import Amounts
+from reconciliation.rules.pass_state import Snapshot
+from venues.interface import Throttled, Venue, VenueError
+from venues.types import POSITION_PREFIX, ZERO, Holdings, position_key
+
+FUNDING_IS_DUE_FOR = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Valuation:
+    prices: Amounts
+    tolerance: Decimal
+    funding: Amounts  # By settlement asset: what the positions owe, as a negative amount.
+    funding_due_at: datetime | None
+
+
+def read(
+    account: Account, venue: Venue, holdings: Holdings, snapshot: Snapshot, gaps: Amounts
+) -> Valuation:
+    """What cannot be read excuses nothing, but a rate limit is waited for."""
+    funding: Amounts = {}
+    due_at = None
+    try:
+        refresh_prices(account, venue, {*holdings.totals, *gaps})
+        if account.capabilities.has_perpetuals and tolerance.losses_in(gaps):
+            funding, due_at = _funding_due(account, venue, snapshot)
+    except Throttled:
+        raise
+    except VenueError:
+        pass
+    prices = stakes.usd_prices(account.pk)
+    most = tolerance.tolerance(holdings, prices, account.capabilities.has_perpetuals)
+    return Valuation(prices, most, funding, due_at)
+
+
+def refresh_prices(account: Account, venue: Venue, keys: Collection[str]) -> None:
+    """An asset that has left keeps its last price, since its loss still counts."""
+    assets = {key for key in keys if not key.startswith(POSITION_PREFIX)}
+    assets.update(each.rules.quote for each in account.instruments.all())
+    prices = stakes.usd_prices(account.pk) | venue.usd_prices(sorted(assets))
+    SyncState.objects.filter(pk=account.pk).update(usd_prices=amounts_to_json(prices))
+
+
+def _funding_due(
+    account: Account, venue: Venue, snapshot: Snapshot
+) -> tuple[Amounts, datetime | None]:
+    totals = snapshot.totals
+    held = [key.removeprefix(POSITION_PREFIX) for key in totals if key.startswith(POSITION_PREFIX)]
+    due = {
+        symbol: each
+        for symbol, each in (venue.funding(held) if held else {}).items()
+        if abs(snapshot.venue_time - each.due_at) <= FUNDING_IS_DUE_FOR
+    }
+    owed: dict[str, Decimal] = defaultdict(Decimal)
+    for symbol, each in due.items():
+        payment = -totals[position_key(symbol)] * each.mark_price * each.rate
+        owed[each.asset] += min(payment, ZERO)
+    return owed, min((each.due_at for each in due.values()), default=None)
