@@ -193,6 +193,11 @@ if PUBLIC_URL:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+# An outside monitor's address, which the timer pings for as long as all is well.
+HEARTBEAT_URL = os.environ.get("MADAIOPS_HEARTBEAT_URL", "").strip()
+if not re.fullmatch(r"(https?://[^\s/?#@]+([/?]\S*)?)?", HEARTBEAT_URL):
+    raise ImproperlyConfigured("MADAIOPS_HEARTBEAT_URL must look like https://HOST/PATH.")
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

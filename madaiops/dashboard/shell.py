@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard.live import region
+from madaiops.dashboard.manage import readiness
 from orders.models import Account, Order, Pause
 from reconciliation.incidents.resuming import outdated_by
 from reconciliation.models import Alert, ResumeRequest
@@ -23,7 +24,7 @@ def status(can_act: bool) -> dict[str, Any]:
     unsure = [each for each in watched if each.feed in (Feed.RECONNECTING, Feed.VERIFYING)]
     stale = [each for each in watched if each.feed == Feed.STALE]
     pauses = _alike_together(watched)
-    asked = _asked_to_resume(watched)
+    asked = asked_to_resume(watched)
     unwatched = _unwatched(everything)
     doubts = Order.objects.in_doubt().count()
     alerts = Alert.objects.filter(acknowledged_at=None).aggregate(
@@ -48,6 +49,7 @@ def status(can_act: bool) -> dict[str, Any]:
         "unwatched": unwatched,
         "doubts": doubts,
         "alerts": alerts,
+        "gaps": len(readiness.gaps([each.account for each in watched])),
         "trouble": ", ".join(str(each) for each in troubles if each),
     }
 
@@ -64,7 +66,7 @@ def _alike_together(watched: list[Status]) -> list[tuple[Pause, list[str]]]:
     return list(groups.values())
 
 
-def _asked_to_resume(watched: list[Status]) -> list[ResumeRequest]:
+def asked_to_resume(watched: list[Status]) -> list[ResumeRequest]:
     if not (paused := {each.account.pk: each.pauses for each in watched if each.pauses}):
         return []
     waiting = ResumeRequest.objects.filter(account__in=paused, state=ResumeRequest.State.OPEN)

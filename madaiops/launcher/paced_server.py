@@ -8,6 +8,8 @@ from typing import Any
 
 from daphne.server import Server
 
+from madaiops.launcher import address
+
 
 class Valve:
     """A Twisted push producer: the connection shuts it while its buffer is full."""
@@ -20,6 +22,10 @@ class Valve:
 
 
 class PacedServer(Server):
+    def listen_success(self, port: Any) -> None:
+        super().listen_success(port)
+        address.remember(*self.listening_addresses[0])
+
     def protocol_connected(self, protocol: Any) -> None:
         # Twisted would parse each POST as a form, at the cost of an order, for nobody to read.
         protocol._parsePOSTFormSubmission = False

@@ -5,19 +5,26 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand
-from django.db import OperationalError, connection
-from kombu.exceptions import OperationalError as BrokerError
-from redis import RedisError
+from django.db import connection
 
+from madaiops.launcher.repeating import repeat, repeat_in_background
 from madaiops.monitoring.health import postgres_answers
 from madaiops.monitoring.logs import log_crashes
+from madaiops.monitoring.watching import stand_by
 from orders.store.starts import mark_start
 
-logger = logging.getLogger(__name__)
+__all__ = [
+    "Role",
+    "count_as_start",
+    "repeat",
+    "repeat_in_background",
+    "settle_in",
+    "stop_on_signals",
+]
 
 
 def stop_on_signals() -> threading.Event:
@@ -26,24 +33,6 @@ def stop_on_signals() -> threading.Event:
         # From a thread: the handler may have interrupted `stop.wait` while it holds the lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop
-
-
-def repeat(step: Callable[[], object], seconds: float, stop: threading.Event) -> None:
-    """Run `step` until stopped, whatever fails in between."""
-    while not stop.is_set():
-        try:
-            step()
-        except (OperationalError, RedisError, BrokerError) as error:
-            logger.warning("A server is unreachable: %s", error)
-        except Exception:
-            logger.exception("A repeated step failed")
-        finally:
-            connection.close()
-        stop.wait(seconds)
-
-
-def repeat_in_background(step: Callable[[], object], seconds: float) -> None:
-    threading.Thread(target=repeat, args=(step, seconds, threading.Event()), daemon=True).start()
 
 
 def count_as_start() -> None:
@@ -74,4 +63,6 @@ class Role(BaseCommand):
         warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")
         # Finds dead connections after a restart, and spares every query a check of its own.
         repeat_in_background(postgres_answers, seconds=1)
+        if settings.ROLE == "streams":
+            stand_by()
         super().execute(*args, **options)

@@ -1,1 +1,1 @@
-"""What an outside monitor sees: the health check and the metrics."""
+"""The service's watch over itself, and what an outside monitor sees of it."""

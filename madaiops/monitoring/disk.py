@@ -36,19 +36,13 @@ def _keep_alerts(disk: Disk) -> None:
     where = f"The disk that holds {settings.DATA_DIR}"
     if disk.is_full and FULL not in causes:
         message = f"{where} is full. Every account is paused, and cancels run on the reserve."
-        _raise(FULL, Severity.CRITICAL, message)
+        alerts.raise_for_all(AlertKind.DISK_SPACE, FULL, message, Severity.CRITICAL)
     elif 0 <= disk.margin < disk.warning_margin and not causes:
         message = (
             f"{where} has less than {disk.warning_margin // MB:,} MB to go "
             "before every account is paused."
         )
-        _raise(LOW, Severity.WARNING, message)
-
-
-def _raise(cause: str, severity: Severity, message: str) -> None:
-    """An alert needs an account. One stands for all, so that one disk makes one message."""
-    if account := Account.objects.order_by("-enabled", "paper", "pk").first():
-        alerts.raise_alert(account, AlertKind.DISK_SPACE, cause, message, severity=severity)
+        alerts.raise_for_all(AlertKind.DISK_SPACE, LOW, message, Severity.WARNING)
 
 
 def _pause_accounts() -> None:

@@ -1,1 +1,1 @@
-"""Alerts reach people through Apprise, from a queue in PostgreSQL."""
+"""Alerts and bulletins reach people through Apprise, from a queue in PostgreSQL."""

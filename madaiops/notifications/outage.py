@@ -15,7 +15,8 @@ from redis import RedisError
 from madaiops.launcher.database import connect_directly
 from madaiops.monitoring.heartbeats import client
 from madaiops.notifications import carrier, wording
-from madaiops.notifications.queue import HOLD, REPEAT_AFTER
+from madaiops.notifications.delivery import HOLD
+from madaiops.notifications.queue import REPEAT_AFTER
 
 logger = logging.getLogger(__name__)
 

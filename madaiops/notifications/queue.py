@@ -1,51 +1,48 @@
-"""The queue of notices. One is marked sent only after it was: it may come twice, but it comes."""
+"""Which alerts are due on which channel, and when."""
 
-from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from madaiops.notifications import carrier, wording
 from madaiops.notifications.models import Channel, Notice
-from orders.signals import notify
 from reconciliation.housekeeping.clock_steps import no_later_than, set_back
-from reconciliation.incidents.alerts import alert_raised
+from reconciliation.incidents import alerts
 from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import Life, Severity
 
 REPEAT_AFTER = timedelta(minutes=5)
-HOLD = timedelta(seconds=carrier.SEND_SECONDS + 15)
-LONGEST_BACKOFF_SECONDS = 60
-ALERTS_PER_MESSAGE = 10
+# A revision that is no worse waits so long after the channel's last message, with any others.
+GATHER_FOR = timedelta(minutes=1)
 
 
-@receiver(alert_raised)
-def tell_every_channel(alert: Alert, **kwargs: Any) -> None:
+@receiver(alerts.alert_raised)
+def tell_every_channel(alert: Alert, is_worse: bool, **kwargs: Any) -> None:
     """In the alert's own transaction. The lock keeps a channel's removal from failing it."""
-    for channel in Channel.objects.raw("SELECT * FROM notifications_channel FOR KEY SHARE"):
-        if alert.severity == Severity.CRITICAL or not channel.critical_only:
-            enqueue(channel, [alert])
+    for channel in Channel.objects.raw(
+        "SELECT * FROM notifications_channel ORDER BY id FOR KEY SHARE"
+    ):
+        if channel.hears(alert):
+            _enqueue(channel, alert, at_once=is_worse)
 
 
 @receiver(set_back)
 def move_back_schedules(**kwargs: Any) -> None:
     """A reminder may come early, which is better than a new alert that comes late."""
     now = timezone.now()
-    no_later_than(Channel.objects.all(), now, "held_until", "retry_at")
-    no_later_than(Notice.objects.all(), now, "due_at")
+    stamps = ("held_until", "retry_at", "tried_at", "created_at", "read_until")
+    no_later_than(Channel.objects.all(), now, *stamps)
+    no_later_than(Notice.objects.all(), now, "due_at", "created_at")
 
 
-def enqueue(channel: Channel, alerts: Iterable[Alert | None]) -> None:
-    Notice.objects.bulk_create(
-        [Notice(channel=channel, alert=alert, due_at=timezone.now()) for alert in alerts],
-        update_conflicts=True,
-        unique_fields=["channel", "alert"],
-        update_fields=["due_at", "is_repeat"],
-    )
+def catch_up(channel: Channel) -> None:
+    """A new or changed channel hears of the critical alerts that are waiting for someone."""
+    for alert in Alert.objects.filter(acknowledged_at=None, severity=Severity.CRITICAL):
+        told = channel.notices.filter(alert=alert, is_repeat=True, due_at__isnull=False)
+        if wants_repeating(alert) and channel.hears(alert) and not told.exists():
+            _enqueue(channel, alert, at_once=True)
 
 
 def wants_repeating(alert: Alert) -> bool:
@@ -54,55 +51,23 @@ def wants_repeating(alert: Alert) -> bool:
     return alert.severity == Severity.CRITICAL and not alert.acknowledged_at and not over
 
 
-def ready_channels() -> QuerySet[Channel]:
-    now = timezone.now()
-    due = Notice.objects.filter(channel=OuterRef("pk"), due_at__lte=now)
-    return Channel.objects.filter(Exists(due), held_until__lte=now, retry_at__lte=now)
-
-
-def deliver(channel_id: int) -> None:
-    """Send one message, unless another worker holds the channel."""
-    if not ready_channels().filter(pk=channel_id).update(held_until=timezone.now() + HOLD):
-        return
-    row = Channel.objects.filter(pk=channel_id)
-    for channel in row:
-        if notices := _next_notices(channel):
-            message = wording.compose(notices)
-            _record(channel, notices, carrier.send(channel.sealed_url, message))
-    row.update(held_until=timezone.now())
-
-
-def _next_notices(channel: Channel) -> list[Notice]:
-    due = channel.due_notices()
-    if tests := list(due.filter(alert=None)):
-        return tests
-    # "critical" sorts before "warning".
-    urgent_first = due.order_by("is_repeat", "alert__severity", "due_at")
-    notices = []
-    for notice in urgent_first.select_related("alert__account")[:ALERTS_PER_MESSAGE]:
-        if notice.alert and notice.is_repeat and not wants_repeating(notice.alert):
-            _unchanged(notice).update(due_at=None)
-        else:
-            notices.append(notice)
-    return notices
-
-
 @transaction.atomic
-def _record(channel: Channel, notices: list[Notice], problem: str) -> None:
-    now, failures = timezone.now(), channel.failures + 1 if problem else 0
-    backoff = min(2**failures - 1, LONGEST_BACKOFF_SECONDS)
-    Channel.objects.filter(pk=channel.pk).update(
-        tried_at=now, problem=problem, failures=failures, retry_at=now + timedelta(seconds=backoff)
-    )
-    for notice in notices:
-        if not notice.alert:
-            notice.delete()  # Whoever pressed the button sees the outcome, so no retry.
-        elif not problem:
-            again = now + REPEAT_AFTER if wants_repeating(notice.alert) else None
-            _unchanged(notice).update(sent_at=now, is_repeat=True, due_at=again)
-    notify(None, "alerts")
+def _enqueue(channel: Channel, alert: Alert, at_once: bool) -> None:
+    now = timezone.now()
+    notice, _ = Notice.objects.select_for_update().get_or_create(channel=channel, alert=alert)
+    due_at = now
+    if not at_once:
+        if channel.tried_at:
+            due_at = max(now, channel.tried_at + GATHER_FOR)
+        due_at = min(due_at, notice.due_at or due_at)
+    if minutes := channel.minutes_before(alert):
+        due_at = max(due_at, _unanswered_since(notice, alert) + timedelta(minutes=minutes))
+    notice.revision, notice.due_at, notice.is_repeat = alert.revision, due_at, False
+    notice.save()
 
 
-def _unchanged(notice: Notice) -> QuerySet[Notice]:
-    """An alert that became critical meanwhile is due afresh."""
-    return Notice.objects.filter(pk=notice.pk, due_at=notice.due_at)
+def _unanswered_since(notice: Notice, alert: Alert) -> datetime:
+    """Only an acknowledgement starts the wait again, so a storm cannot put off its escalation."""
+    since = (notice.created_at, timezone.now())
+    renewal = alerts.story(alert).filter(action=alerts.RENEWED, at__range=since).last()
+    return renewal.at if renewal else notice.created_at

@@ -1,18 +1,23 @@
+from contextlib import suppress
 from typing import Any
 
 from celery import shared_task
 from django.dispatch import receiver
+from kombu.exceptions import OperationalError as BrokerError
+from redis import RedisError
 
-from madaiops.notifications import queue
+from madaiops.notifications import delivery
 from reconciliation.housekeeping.timer import every_second
 
 
 @shared_task
 def deliver(channel_id: int) -> None:
-    queue.deliver(channel_id)
+    delivery.deliver(channel_id)
 
 
 @receiver(every_second)
 def wake_workers(**kwargs: Any) -> None:
-    for channel_id in queue.ready_channels().values_list("pk", flat=True):
-        deliver.apply_async([channel_id], queue="reconcile")
+    for channel_id in delivery.ready_channels().values_list("pk", flat=True):
+        # The timer sends what a broken Redis leaves waiting, and raises the alert about it.
+        with suppress(BrokerError, RedisError):
+            deliver.apply_async([channel_id], queue="reconcile")

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from textwrap import shorten
 
-from django.conf import settings
+from django.urls import reverse
+from django.utils.text import Truncator
 
+from madaiops.launcher.address import link
+from madaiops.notifications import bulletins
+from madaiops.notifications.bulletins import Bulletin
 from madaiops.notifications.models import Notice
+from orders.entry import kills
 from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import Severity
 
 LONGEST_CAUSE = 600
+_TIME = "%Y-%m-%d %H:%M:%S UTC"
 _SUMMONS = re.compile(r"@(?=(?:everyone|here|channel|all|room)\b)", re.IGNORECASE)
 
 
@@ -45,37 +50,102 @@ def postgres_back(host: str) -> Message:
     )
 
 
-def compose(notices: Sequence[Notice]) -> Message:
+def of_alerts(notices: Sequence[Notice]) -> Message:
     """Alerts that are due together go in one message, so that a storm stays under rate limits."""
     alerts = [notice.alert for notice in notices if notice.alert]
-    if not alerts:
-        return TEST
     critical = any(alert.severity == Severity.CRITICAL for alert in alerts)
-    title = _headline(alerts[0]) if len(alerts) == 1 else f"{len(alerts)} alerts"
-    if all(notice.is_repeat for notice in notices):
-        title = f"Still not acknowledged: {title}"
-    parts = [
-        _describe(alert) if len(alerts) == 1 else f"{_headline(alert)}\n{_describe(alert)}"
-        for alert in alerts
-    ]
-    if settings.PUBLIC_URL:
-        parts.append(f"{settings.PUBLIC_URL}/alerts/")
+    lead = ""
+    if all(each.is_repeat for each in notices):
+        lead = "Still not acknowledged: "
+    elif all(map(notices[0].channel.minutes_before, alerts)):
+        lead = "Escalated, as nobody has acknowledged: "
+    elif all(each.revision > 1 for each in alerts):
+        lead = "Update: "
+    parts = [(_headline(alert), _describe(alert)) for alert in alerts]
+    return _message(lead, parts, "alerts", "failure" if critical else "warning")
+
+
+def of_bulletins(news: Sequence[Bulletin]) -> Message:
+    parts = []
+    for each in news:
+        title, lines, path = _tell(each)
+        when = f"At {each.entry.at:{_TIME}}."
+        parts.append((f"{title} ({each.scope})", [*lines, when, link(path)]))
+    is_good = all(each.entry.action == bulletins.APPROVED for each in news)
+    return _message("", parts, "events", "success" if is_good else "warning")
+
+
+def _message(lead: str, parts: list[tuple[str, list[str]]], plural: str, tone: str) -> Message:
+    if len(parts) == 1:
+        title, blocks = parts[0][0], [parts[0][1]]
+    else:
+        title, blocks = f"{len(parts)} {plural}", [[head, *lines] for head, lines in parts]
+    body = "\n\n".join("\n".join(filter(None, lines)) for lines in blocks)
     # A bot's or a venue's words must not call a whole chat room.
-    body = _SUMMONS.sub("@ ", "\n\n".join(parts))
-    return Message(f"MadaiOps: {title}", body, "failure" if critical else "warning")
+    return Message(f"MadaiOps: {lead}{title}", _SUMMONS.sub("@ ", body), tone)
 
 
 def _headline(alert: Alert) -> str:
-    return f"{alert.guide.title} ({alert.account}, {alert.severity})"
+    return f"{alert.guide.title} ({alert.scope}, {alert.severity})"
 
 
-def _describe(alert: Alert) -> str:
-    lines = [
-        shorten(alert.message, LONGEST_CAUSE),
-        alert.at_stake and f"At stake: {shorten(alert.at_stake, LONGEST_CAUSE)}.",
-        f"Next: {alert.guide.advice}",
-        f"Raised {alert.raised_at:%Y-%m-%d %H:%M:%S} UTC.",
-        alert.acknowledged_by and f"Acknowledged by {alert.acknowledged_by}.",
-        alert.cleared_at and f"Cleared {alert.cleared_at:%Y-%m-%d %H:%M:%S} UTC.",
-    ]
-    return "\n".join(line for line in lines if line)
+def _describe(alert: Alert) -> list[str]:
+    lines = [_short(alert.message)]
+    if alert.latest:
+        lines.append(f"New: {_short(alert.latest)}")
+    elif alert.revision > 1:
+        lines[0] = f"New: {lines[0]}"
+    if alert.at_stake:
+        lines.append(f"At stake: {_short(alert.at_stake)}.")
+    lines += [f"Next: {alert.guide.advice}", f"Raised {alert.raised_at:{_TIME}}."]
+    if alert.count > 1:
+        lines.append(f"It has happened {alert.count} times, last at {alert.last_seen_at:{_TIME}}.")
+    if alert.acknowledged_by:
+        lines.append(f"Acknowledged by {alert.acknowledged_by}.")
+    if alert.cleared_at:
+        lines.append(f"Cleared {alert.cleared_at:{_TIME}}.")
+    return [*lines, link(reverse("alert", args=[alert.pk]))]
+
+
+def _tell(bulletin: Bulletin) -> tuple[str, list[str], str]:
+    """Its title, its lines and its page."""
+    entry, what = bulletin.entry, bulletin.scope
+    who, detail = entry.actor, entry.detail
+    if entry.subject:
+        what = f"strategy {entry.subject} on {what}"
+    why = bulletin.words and f"Reason: {_short(bulletin.words)}"
+    checklist = reverse("resume", args=[] if bulletin.is_for_all else [bulletin.scope])
+    match entry.action:
+        case bulletins.PAUSED:
+            lines = [f"{who} paused {what}. Open orders and positions stay.", why]
+            return "Paused", [*lines, "Next: Ask to resume when it is safe."], checklist
+        case kills.ACTION:
+            stops = "so do their stops" if detail.get("keep_stops") else "their stops are cancelled"
+            lines = [
+                f"{who} killed {what}. Positions stay, and {stops}.",
+                why,
+                f"Cancels so far: {kills.tally(entry)}.",
+                "Next: Watch the tally until nothing can fill, then look at the positions.",
+            ]
+            return "Kill", lines, reverse("tally", args=[entry.pk])
+        case bulletins.REQUESTED:
+            lines = [f"{who} asks to resume {what}.", why]
+            return "Approval wanted", [*lines, "Next: An approver approves or declines."], checklist
+        case bulletins.APPROVED:
+            whose = "their own" if detail["self_approved"] else f"{detail['requested_by']}'s"
+            lines = [f"{who} approved {whose} request. The pause of {what} is lifted."]
+            return "Resume approved", lines, checklist
+        case bulletins.DECLINED:
+            lines = [f"{who} declined {detail['requested_by']}'s request to resume {what}.", why]
+            return "Resume declined", lines, checklist
+        case _:
+            lines = [
+                _short(detail["description"]),
+                detail.get("at_stake") and f"At stake: {_short(detail['at_stake'])}.",
+                "Next: If nobody on the team did this, kill, and revoke the key at the venue now.",
+            ]
+            return "Money left unannounced", lines, reverse("handover")
+
+
+def _short(text: str) -> str:
+    return Truncator(" ".join(text.split())).chars(LONGEST_CAUSE)

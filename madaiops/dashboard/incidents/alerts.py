@@ -3,19 +3,18 @@ from typing import Any
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_safe
 
 from madaiops.access.models import User
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.fields import read
 from madaiops.dashboard.history import HistoryForm, page_of
+from madaiops.dashboard.incidents.acknowledging import acknowledge_seen
 from madaiops.dashboard.incidents.forms import AcknowledgeForm
 from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import read_or_404, serve
 from madaiops.notifications.models import Channel
 from orders.models import Order
-from reconciliation.incidents import alerts
 from reconciliation.models import Alert, Finding
 
 SHOWN = 100
@@ -25,29 +24,21 @@ SHOWN = 100
 def page(request: HttpRequest) -> HttpResponse:
     def acknowledge() -> str:
         given = read(AcknowledgeForm(request.POST))
-        return acknowledged(
-            alerts.acknowledge(given["alert_ids"], actor_of(request), given["note"])
-        )
+        return acknowledge_seen(given["seen"], actor_of(request), given["note"])
 
     return serve(request, "incidents/alerts.html", {}, acknowledge)
 
 
-def acknowledged(count: int) -> str:
-    if not count:
-        return "That was already acknowledged; the first note stands."
-    return f"Acknowledged {count} alert{pluralize(count)}."
-
-
 @region("incidents/alerts.html#live", topics=["alerts"])
 def needing_attention(user: User, typed: dict[str, str]) -> dict[str, Any]:
-    unfinished = _alerts().filter(Q(acknowledged_at=None) | Q(cleared_at=None))
-    # No acknowledgement sorts first, and "critical" before "warning".
-    found = list(unfinished.order_by("-acknowledged_at", "severity", "-pk")[: SHOWN + 1])
+    found = list(most_urgent(_alerts())[: SHOWN + 1])
     breaks = Finding.objects.unresolved_breaks()
     doubts = Order.objects.in_doubt()
     return {
         "alerts": found[:SHOWN],
-        "waiting": [alert.pk for alert in found[:SHOWN] if not alert.acknowledged_at],
+        "waiting": [
+            f"{each.pk}:{each.revision}" for each in found[:SHOWN] if not each.acknowledged_at
+        ],
         "failing_channels": Channel.objects.exclude(problem=""),
         "more": len(found) > SHOWN,
         "breaks": breaks.select_related("account").order_by("found_at")[:SHOWN],
@@ -65,6 +56,12 @@ def history(request: HttpRequest) -> HttpResponse:
 @region("incidents/alert_history.html#live", topics=["alerts"])
 def past_alerts(before: int) -> dict[str, Any]:
     return {"page": page_of(_alerts(), by="id", before=before)}
+
+
+def most_urgent(among: QuerySet[Alert]) -> QuerySet[Alert]:
+    unfinished = among.filter(Q(acknowledged_at=None) | Q(cleared_at=None))
+    # No acknowledgement sorts first, and "critical" before "warning".
+    return unfinished.order_by("-acknowledged_at", "severity", "-pk")
 
 
 def _alerts() -> QuerySet[Alert]:

@@ -8,12 +8,12 @@ from madaiops.access.models import User
 from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard import formats
 from madaiops.dashboard.fields import read
-from madaiops.dashboard.incidents.alerts import acknowledged
-from madaiops.dashboard.incidents.forms import AssignForm, NoteForm, ResolveForm
+from madaiops.dashboard.incidents.acknowledging import acknowledge_seen
+from madaiops.dashboard.incidents.forms import AcknowledgeForm, AssignForm, NoteForm, ResolveForm
 from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import serve
-from reconciliation.incidents import alerts, breaks
-from reconciliation.models import Finding, Resolution
+from reconciliation.incidents import breaks
+from reconciliation.models import Finding
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind
 from reconciliation.runs import scheduling
 from reconciliation.status import status_of
@@ -25,7 +25,7 @@ def page(request: HttpRequest, finding_id: int) -> HttpResponse:
     actor, note = actor_of(request), read(NoteForm(request.POST))["note"]
 
     def acknowledge() -> str:
-        return acknowledged(alerts.acknowledge([finding.alert_id or 0], actor, note))
+        return acknowledge_seen(read(AcknowledgeForm(request.POST))["seen"], actor, note)
 
     def check() -> str:
         scheduling.check_now(finding.account, actor)
@@ -61,7 +61,7 @@ def one_break(finding_id: int, user: User, typed: dict[str, str]) -> dict[str, A
         "classes": breaks.CLASSES,
         "live_doubt": breaks.is_live_doubt(finding),
         "can_assign": breaks.can_assign(finding),
-        "can_reverse": resolutions and resolutions[-1].verdict != Resolution.Verdict.SETTLED,
+        "can_reverse": breaks.can_reverse(finding),
         "strategies": strategies[:100],
     }
 

@@ -1,12 +1,18 @@
+from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 
+from madaiops.dashboard.acting.forms import AmountField
 from madaiops.dashboard.fields import AccountName, OneOf, Row, Text
 from madaiops.dashboard.history import HistoryForm
-from orders.models import Pause
+from orders.models import Account, Pause
 from reconciliation.incidents import breaks
-from reconciliation.models import Finding, ResumeRequest
+from reconciliation.models import Announcement, Finding, ResumeRequest
+
+LIFETIMES = {1: "1 hour", 4: "4 hours", 24: "1 day", 72: "3 days", 168: "7 days"}
+HOURS = (12, 24, 72)  # How far the handover looks back.
 
 
 class Ids(forms.Field):
@@ -23,15 +29,26 @@ class NoteForm(forms.Form):
     note = Text()
 
 
+class Revisions(forms.Field):
+    """As `Ids`, but each is an alert's id and the revision that was shown, such as "17:2"."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> dict[int, int]:
+        one = forms.IntegerField(min_value=1)
+        pairs = [each.partition(":") for each in " ".join(value or ()).split()]
+        return {one.clean(alert_id): one.clean(revision or 1) for alert_id, _, revision in pairs}
+
+
 class AcknowledgeForm(NoteForm):
-    these = Ids(required=False)
-    ticked = Ids(required=False)
+    these = Revisions(required=False)
+    ticked = Revisions(required=False)
 
     def clean(self) -> None:
         """The button that was pressed names its alerts, or else the ticked boxes do."""
         given = self.cleaned_data
-        given["alert_ids"] = given.get("these") or given.get("ticked")
-        if not given["alert_ids"]:
+        given["seen"] = given.get("these") or given.get("ticked")
+        if not given["seen"]:
             raise forms.ValidationError("tick at least one alert")
 
 
@@ -41,6 +58,45 @@ class ResolveForm(NoteForm):
 
 class AssignForm(NoteForm):
     strategy = Text()
+
+
+class BreaksForm(forms.Form):
+    breaks = Ids(error_messages={"required": "tick at least one"})
+
+    def __init__(self, data: Mapping[str, Any], account: Account) -> None:
+        super().__init__(data)
+        self.account = account
+
+    def clean_breaks(self) -> list[Finding]:
+        ticked = set(self.cleaned_data["breaks"])
+        found = list(self.account.findings.filter(kind=Finding.Kind.BREAK, pk__in=ticked))
+        if len(found) < len(ticked):
+            raise forms.ValidationError(f"not all of those are breaks of {self.account}")
+        return found
+
+
+class ResolveTogetherForm(BreaksForm, ResolveForm):
+    pass
+
+
+class AssignTogetherForm(BreaksForm, AssignForm):
+    pass
+
+
+class AnnounceForm(NoteForm):
+    account = AccountName()
+    direction = OneOf({"out": "out", "in": "in"})
+    asset = Text()
+    amount = AmountField()
+    expiry = OneOf(LIFETIMES, coerce=lambda hours: timedelta(hours=int(hours)))
+
+
+class WithdrawForm(forms.Form):
+    announcement = Row(Announcement.objects.all())
+
+
+class HandoverForm(forms.Form):
+    hours = OneOf({each: each for each in HOURS}, coerce=int, required=False)
 
 
 class DoubtForm(NoteForm):

@@ -6,11 +6,12 @@ from django import forms
 from madaiops.access.models import Role, Token
 from madaiops.bots.models import Webhook
 from madaiops.dashboard.fields import AccountName, OneOf, Row, Text
+from madaiops.dashboard.manage.readiness import STEPS
 from madaiops.notifications.models import Channel
 from madaiops.parsing.limit_text import limit_as_text, read_limit
 from madaiops.parsing.reading import comma_separated
 from orders.connectivity.accounts import SWITCHES
-from orders.models import Limits
+from orders.models import Account, Limits
 from orders.risk.limit_settings import DESCRIPTIONS
 
 
@@ -60,10 +61,20 @@ class ChosenTokenForm(forms.Form):
     token = Row(Token.objects.all())
 
 
-class ChannelForm(forms.Form):
+class GapForm(forms.Form):
+    account = AccountName()
+    step = OneOf({name: name for name in STEPS})
+
+
+class ChannelChoicesForm(forms.Form):
+    accounts = forms.ModelMultipleChoiceField(Account.objects.all(), required=False)
+    critical_only = forms.BooleanField(required=False)
+    escalation_minutes = forms.IntegerField(required=False, min_value=1, max_value=24 * 60)
+
+
+class ChannelForm(ChannelChoicesForm):
     name = Text()
     url = Text()
-    critical_only = forms.BooleanField(required=False)
 
 
 class ChosenChannelForm(forms.Form):

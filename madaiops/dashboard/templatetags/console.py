@@ -17,6 +17,11 @@ for name in ("amount", "price", "average", "money", "result", "signed", "when", 
     register.filter(name, getattr(formats, name))
 
 
+@register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
 @register.simple_tag(takes_context=True)
 def live(context: template.RequestContext, region: str, /, **arguments: Any) -> SafeString:
     request = context.request

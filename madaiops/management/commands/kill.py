@@ -3,8 +3,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import CommandError
+from django.urls import reverse
 
 from madaiops.access.roles import shell_actor
+from madaiops.launcher.address import link
 from madaiops.management.scopes import add_scope_options, scope_of
 from madaiops.management.terminal import ServiceCommand
 from orders.entry import kills
@@ -37,6 +39,7 @@ class Command(ServiceCommand):
         )
         tally = kills.tally(entry)
         self.stdout.write(f"Paused {scope}. Positions stay. Orders to cancel: {tally.total}.")
+        self.stdout.write(f"Its tally: {link(reverse('tally', args=[entry.pk]))}")
         self.stdout.flush()
         scope.check_spelling()
         give_up_at = time.monotonic() + options["wait"]

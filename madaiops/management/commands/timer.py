@@ -9,7 +9,7 @@ from madaiops.launcher.roles import (
     stop_on_signals,
 )
 from madaiops.monitoring.heartbeats import beat
-from madaiops.monitoring.watching import watch_database
+from madaiops.monitoring.watching import keep_watch
 from orders.store import statistics
 from reconciliation.housekeeping.clock_steps import ClockWatcher
 from reconciliation.housekeeping.timer import TICK_SECONDS, do_chores, tick
@@ -26,5 +26,5 @@ class Command(Role):
         count_as_start()  # Or the time for which we were not running would count as an outage.
         repeat_in_background(partial(do_chores, ClockWatcher()), seconds=1)
         repeat_in_background(statistics.refresh, seconds=1)
-        watch_database()
+        keep_watch()
         repeat(step, TICK_SECONDS, stop_on_signals())

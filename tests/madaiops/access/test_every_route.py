@@ -45,6 +45,10 @@ EXPECTED = {
     "demo/": (OPERATOR, OPERATOR),
     "alerts/": (VIEWER, OPERATOR),
     "alerts/history/": (VIEWER, None),
+    "alerts/<int:alert_id>/": (VIEWER, OPERATOR),
+    "handover/": (VIEWER, OPERATOR),
+    "transfers/": (VIEWER, OPERATOR),
+    "setup/": (VIEWER, ADMIN),
     "breaks/<int:finding_id>/": (VIEWER, OPERATOR),
     "doubts/<int:order_id>/": (VIEWER, OPERATOR),
     "reconciliation/": (VIEWER, OPERATOR),
@@ -62,6 +66,7 @@ EXPECTED = {
     "manage/users/<int:user_id>/": (ADMIN, ADMIN),
     "manage/tokens/": (ADMIN, ADMIN),
     "manage/channels/": (ADMIN, ADMIN),
+    "manage/channels/<int:channel_id>/": (ADMIN, ADMIN),
 }
 SAMPLES = {"int": "1", "str": "main", "slug": "orders", "uuid": str(uuid.uuid4())}
 

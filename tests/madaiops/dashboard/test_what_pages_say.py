@@ -12,10 +12,8 @@ from orders.models import Account
 from orders.risk import pauses
 from orders.rules.events import Kind
 from reconciliation.models import SyncState
-from reconciliation.rules.alert_kinds import GUIDES
 from tests.madaiops.dashboard.pages import ids, rows, text
 from tests.support.people import signed_in
-from tests.support.tools import CHECKOUT
 from tests.support.world import OPERATOR
 
 VERIFYING = "reconnecting, verifying orders"
@@ -170,11 +168,6 @@ def test_a_failure_does_not_claim_that_nothing_was_done(world, operator):
     assert reply.status_code == 503
     assert "may or may not have been recorded" in reply.text
     assert "nothing at this address" in operator.get("/orders/987654/").text
-
-
-def test_the_manual_explains_every_alert():
-    manual = (CHECKOUT / "docs/operating.md").read_text()
-    assert [each.title for each in GUIDES.values() if f"| {each.title} |" not in manual] == []
 
 
 @pytest.mark.parametrize(

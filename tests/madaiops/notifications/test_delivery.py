@@ -6,13 +6,16 @@ import pytest
 from django.db import transaction
 
 from madaiops.access.roles import Role
-from madaiops.notifications import carrier, channels, queue
+from madaiops.launcher import address
+from madaiops.notifications import carrier, channels, delivery, queue
 from madaiops.notifications.models import Channel, Notice
 from orders.errors import Invalid
 from orders.models import AuditEntry
 from reconciliation.housekeeping import clock_steps
 from reconciliation.incidents import alerts
+from reconciliation.incidents.stakes import Stake
 from reconciliation.rules.alert_kinds import AlertKind, Severity
+from tests.madaiops.notifications.sending import alert, deliver
 from tests.support.inbox import SECRET
 from tests.support.people import signed_in
 from tests.support.world import OPERATOR
@@ -20,29 +23,22 @@ from tests.support.world import OPERATOR
 REPEAT = queue.REPEAT_AFTER.total_seconds()
 
 
-@pytest.fixture
-def channel(world, inbox):
-    return channels.add("desk", inbox.url, False, OPERATOR)
-
-
-def alert(world, kind=AlertKind.UNPLACED, cause="1", message="No stop.", **more):
-    return alerts.raise_alert(world.account, kind, cause, message, **more)
-
-
-def deliver(world, after=0):
-    world.jump(after)
-    for ready in queue.ready_channels():
-        queue.deliver(ready.pk)
-
-
-def test_an_alert_arrives_once_with_its_stake_and_advice(world, inbox, channel):
-    raised = alert(world, AlertKind.DUST, at_stake="0.5 BTC")
-    alert(world, AlertKind.DUST, at_stake="0.5 BTC")
+def test_an_alert_arrives_once_with_its_stake_advice_and_page(world, inbox, channel):
+    raised = alert(world, AlertKind.DUST, stake=Stake("0.5 BTC"))
     deliver(world)
     deliver(world, after=REPEAT)
-    (message,) = inbox.messages
-    assert message["title"] == f"MadaiOps: {raised.guide.title} (main, warning)"
-    assert f"No stop.\nAt stake: 0.5 BTC.\nNext: {raised.guide.advice}" in message["message"]
+    assert inbox.titles == [f"{raised.guide.title} (main, warning)"]
+    assert f"No stop.\nAt stake: 0.5 BTC.\nNext: {raised.guide.advice}" in inbox.last
+    assert inbox.last.endswith(f"/alerts/{raised.pk}/")
+
+
+def test_a_link_names_the_public_address_or_else_the_consoles_own(settings, monkeypatch, tmp_path):
+    monkeypatch.setenv("MADAIOPS_DATA_DIR", str(tmp_path))
+    assert address.link("/alerts/") == "http://127.0.0.1:8000/alerts/"
+    address.remember("::1", 8123)
+    assert address.link("/alerts/") == "http://[::1]:8123/alerts/"
+    settings.PUBLIC_URL = "https://ops.example.com"
+    assert address.link("/alerts/") == "https://ops.example.com/alerts/"
 
 
 def test_a_clock_that_is_set_back_holds_up_no_message(world, inbox, channel):
@@ -82,9 +78,9 @@ def test_a_worker_that_dies_while_sending_loses_nothing(world, inbox, channel):
     alert(world)
     with mock.patch.object(carrier, "send", side_effect=SystemExit), pytest.raises(SystemExit):
         deliver(world)
-    queue.deliver(channel.pk)
+    delivery.deliver(channel.pk)
     assert inbox.messages == []  # For all that the next worker knows, the first is still at it.
-    deliver(world, after=queue.HOLD.total_seconds())
+    deliver(world, after=delivery.HOLD.total_seconds())
     assert len(inbox.messages) == 1
 
 

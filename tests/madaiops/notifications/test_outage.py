@@ -16,8 +16,9 @@ pytestmark = pytest.mark.django_db
 
 ADD_CHANNEL = """
     INSERT INTO notifications_channel
-        (name, service, sealed_url, critical_only, held_until, retry_at, failures, problem)
-    VALUES ('phone', %s, %s, true, now(), now(), 0, '')
+        (name, service, sealed_url, critical_only, held_until, retry_at, failures, problem,
+        account_ids, created_at, read_until)
+    VALUES ('phone', %s, %s, true, now(), now(), 0, '', '[]', now(), now())
 """
 DOWN, BACK = "MadaiOps: PostgreSQL is down (critical)", "MadaiOps: PostgreSQL is back"
 

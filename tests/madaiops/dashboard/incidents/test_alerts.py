@@ -3,6 +3,7 @@ import re
 from madaiops.access.roles import Role
 from orders.models import AuditEntry
 from reconciliation.incidents.alerts import clear, raise_alert
+from reconciliation.incidents.stakes import Stake
 from reconciliation.rules.alert_kinds import GUIDES, AlertKind
 from tests.madaiops.dashboard.pages import do, text
 from tests.support.people import signed_in
@@ -17,7 +18,7 @@ def listed(reply):
 
 
 def test_an_alert_says_what_happened_what_is_at_stake_and_what_to_do(world, operator):
-    alert(world, 1, AlertKind.UNPLACED, "<b>No</b> stop.", at_stake="0.5 BTC")
+    alert(world, 1, AlertKind.UNPLACED, "<b>No</b> stop.", stake=Stake("0.5 BTC"))
     reply = operator.get("/alerts/")
     for words in ("critical", "<b>No</b> stop.", "0.5 BTC", GUIDES[AlertKind.UNPLACED].advice):
         assert words in text(reply)
@@ -46,7 +47,7 @@ def test_a_button_acknowledges_its_own_alert_whatever_is_ticked(world, operator)
 
 def test_acknowledging_all_spares_one_that_came_after_the_page(world, operator):
     alert(world, 1), alert(world, 2)
-    shown = re.search(r'value="([\d ]+)">Acknowledge all 2', operator.get("/alerts/").text)[1]
+    shown = re.search(r'value="([\d: ]+)">Acknowledge all 2', operator.get("/alerts/").text)[1]
     alert(world, 3)
     do(operator, "/alerts/", "acknowledge", these=shown)
     assert [each.acknowledged_by for each in world.alerts] == ["trader", "trader", None]

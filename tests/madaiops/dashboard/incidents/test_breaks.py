@@ -22,11 +22,11 @@ def test_missing_money_shows_ours_beside_theirs(world, operator):
     world.venue.withdraw("USDT", "2500.5", record=False)
     page = text(operator.get(path_of_break(world)))
     assert "USDT 1,000,000 997,499.5 -2,500.5" in page
-    assert "A transfer to another wallet" in page
+    assert "Small losses have added up" in page
 
 
 def test_a_break_is_acknowledged_classed_and_reversed(world, operator, traded_by_hand):
-    do(operator, traded_by_hand, "acknowledge", note="Looking")
+    do(operator, traded_by_hand, "acknowledge", these=f"{world.alerts[0].pk}:1", note="Looking")
     page = do(operator, traded_by_hand, "resolve", verdict="manual_trade", note="It was Other")
     assert "Manual trade, by trader" in page
     assert world.alerts[0].acknowledged_by == "trader"

@@ -28,6 +28,7 @@ def test_no_page_reads_more_as_history_grows(db, redis_url):
         admin = signed_in(Role.ADMIN)
         admin.post("/limits/main/", {"do": "save", "max_open_orders": 9, "max_orders_per_10s": 9})
         pages = ["/alerts/", "/alerts/history/", f"/breaks/{standing}/", f"/doubts/{doubted.pk}/"]
+        pages += [f"/alerts/{world.breaks[0].alert_id}/", "/handover/", "/transfers/", "/setup/"]
         pages += ["/resume/", "/limits/", "/bots/", "/manage/accounts/main/"]
         pages += [f"/reconciliation/?{each}" for each in ("", "kind=explained", "kind=healed")]
         pages += [f"/reconciliation/?before={standing + 9000}"]
