@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -74,7 +75,14 @@ ROOT_URLCONF = "madaiops.urls"
 ASGI_APPLICATION = "madaiops.asgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_TZ = True
-TIME_ZONE = "UTC"
+TIME_ZONE = os.environ.get("MADAIOPS_TIME_ZONE", "").strip() or "UTC"
+if TIME_ZONE != "UTC":  # Listing the zones takes a moment.
+    TIME_ZONE = {name.lower(): name for name in available_timezones()}.get(TIME_ZONE.lower(), "")
+if not TIME_ZONE:
+    raise ImproperlyConfigured("MADAIOPS_TIME_ZONE must be a zone's name, such as Europe/Berlin.")
+DESK_CURRENCY = os.environ.get("MADAIOPS_CURRENCY", "").strip().upper() or "USD"
+if not re.fullmatch("[A-Z0-9]{2,10}", DESK_CURRENCY):
+    raise ImproperlyConfigured("MADAIOPS_CURRENCY must be an asset's code, such as USD or EUR.")
 USE_I18N = False
 
 AUTH_USER_MODEL = "access.User"

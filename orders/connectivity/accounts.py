@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import statistics
 import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -82,6 +83,7 @@ def add_account(
     try:
         with transaction.atomic():
             account.id_prefix = _installation_prefix()
+            account.currency = statistics.mode(each.quote for each in listing.rules)
             account.save()
             store_listing(account, listing)
             limit_settings.set_defaults(account)

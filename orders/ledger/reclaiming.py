@@ -51,10 +51,11 @@ def reassign(journal: Journal, order: Order, event: Event) -> None:
     journal.flush()
     journal.to_review.symbols.add(order.symbol)
     if order.booked_quantity:
-        first_fill_id, traded_at = min(order.fills.values_list("pk", "venue_time").order_by())
+        _, traded_at = min(order.fills.values_list("pk", "venue_time").order_by())
         journal.to_review.note_trade(order.symbol, traded_at)
-        for strategy in (previous, order.strategy):
-            positions.rebuild(journal.account, strategy, order.symbol, first_fill_id)
+        if previous != order.strategy:
+            instrument = journal.instruments[order.symbol]
+            positions.move_fills(journal.account, instrument, order, previous)
 
 
 def is_mistaken_for_foreign(holder: Order, order: Order) -> bool:

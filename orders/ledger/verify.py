@@ -8,13 +8,23 @@ from typing import Any
 
 from django.db.models import Sum
 
+from orders.ledger import reports
 from orders.models import Account, Balance, Fill, Order
 from orders.rules import machine, versions
 from orders.rules.events import OrderState
-from orders.store import book_queries, log_queries, order_queries, positions, strategies
+from orders.rules.results import Sums, Totals
+from orders.store import (
+    book_queries,
+    ledger_queries,
+    log_queries,
+    order_queries,
+    positions,
+    strategies,
+)
 from orders.store.snapshots import one_snapshot
 
 SLICE = 1000
+LEDGER_SLICE = 200_000
 
 
 def differences(
@@ -34,7 +44,7 @@ def differences(
         progress(done)
     for account in Account.objects.all():
         with one_snapshot(patient=True):
-            found = list(_money_differences(account, rebuilding))
+            found = [*_money_differences(account, rebuilding), *_ledger_differences(account)]
         yield from found
 
 
@@ -83,3 +93,31 @@ def _money_differences(account: Account, rebuilding: Callable[[str], None]) -> I
     for asset in sorted({*ours, *moved}):
         if (value := ours.get(asset, 0)) != moved[asset]:
             yield f"{account}, balance of {asset}: it is {value}, but history says {moved[asset]}"
+
+
+def _ledger_differences(account: Account) -> Iterator[str]:
+    books, summed = reports.books_as_of(account), _entries_added_up(account)
+    for line in sorted({*summed, *books.totals}):
+        if summed.get(line) != books.totals.get(line):
+            yield f"{account}, ledger: the total of {' '.join(line)} is not that of its entries"
+    for balance in account.balances.all():
+        if (entered := books.balances.get(balance.asset, 0)) != balance.ours:
+            what = f"{account}, balance of {balance.asset}"
+            yield f"{what}: it is {balance.ours}, but the ledger says {entered}"
+    for position in account.positions.all():
+        held = books.positions.get((position.strategy, position.symbol))
+        entered_as = (held.quantity, held.cost) if held else (0, 0)
+        if entered_as != (position.quantity, position.cost):
+            what = (
+                f"{account}, position of {position.strategy or 'no strategy'} in {position.symbol}"
+            )
+            yield f"{what}: the ledger has {entered_as[0]}, at a cost of {entered_as[1]}"
+
+
+def _entries_added_up(account: Account) -> Totals:
+    summed: Totals = {}
+    last_id: int | None = 0
+    while last_id is not None:
+        part, last_id = ledger_queries.added_up(account.pk, last_id, LEDGER_SLICE)
+        summed |= {line: sums.plus(summed.get(line, Sums())) for line, sums in part.items()}
+    return summed

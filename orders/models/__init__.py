@@ -2,6 +2,7 @@ from orders.models.accounts import Account, Instrument
 from orders.models.amends import Amend
 from orders.models.brackets import Bracket
 from orders.models.controls import AuditEntry, Kill, Limits, Pause
+from orders.models.ledger import LedgerEntry, LedgerTotal, Price
 from orders.models.log import LogEntry
 from orders.models.money import Adjustment, Allocation, Balance, Checkpoint, Fill, Position
 from orders.models.orders import Order
@@ -19,10 +20,13 @@ __all__ = [
     "Fill",
     "Instrument",
     "Kill",
+    "LedgerEntry",
+    "LedgerTotal",
     "Limits",
     "LogEntry",
     "Order",
     "Pause",
     "Position",
+    "Price",
     "Strategy",
 ]

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from orders.models.base import Amount
 from orders.rules.clock import is_recent
+from orders.rules.postings import Market
 from venues.capabilities import VenueCapabilities
 from venues.registry import CAPABILITIES
 from venues.types import InstrumentSpec, position_key
@@ -29,6 +30,7 @@ class Account(models.Model):
     credentials = models.TextField()  # Key and secret, encrypted.
     id_prefix = models.TextField()  # The installation's; it tells our orders from anyone else's.
     identity = models.TextField(null=True)  # The venue's id for it: empty if it has none.
+    currency = models.TextField(default="")  # Its ledger's values are in this. It never changes.
     rate_limits = models.JSONField(default=list)
     revision = models.IntegerField(default=0)  # Raised when keys, address or rules change.
     enabled = models.BooleanField(default=True)
@@ -65,6 +67,10 @@ class Account(models.Model):
         if self.capabilities.keeps_positions:
             return position_key(instrument.symbol)
         return instrument.rules.base
+
+    def market(self, instrument: Instrument) -> Market:
+        holding, quote = self.holding_key(instrument), instrument.rules.quote
+        return Market(instrument.symbol, holding, quote, self.capabilities.has_perpetuals)
 
 
 class Instrument(models.Model):

@@ -39,6 +39,8 @@ class Limits(models.Model):
     max_order_value = Amount(null=True)  # In the symbol's quote asset.
     max_position = models.JSONField(default=dict)  # Quantity by symbol, long or short.
     max_position_value = Amount(null=True)  # Of each symbol, in its quote asset.
+    max_daily_loss = Amount(null=True)  # In the account's currency.
+    loss_reached_until = models.DateTimeField(null=True)  # The end of the day on which it was.
     max_open_orders = models.IntegerField(null=True)
     max_orders_per_10s = models.IntegerField(null=True)
     max_identical_per_10s = models.IntegerField(null=True)
@@ -51,6 +53,10 @@ class Limits(models.Model):
             models.UniqueConstraint("account", "strategy", name="limits_unique"),
             RefersToStrategy(name="limits_strategy"),
         ]
+
+    @property
+    def is_at_its_loss_limit(self) -> bool:
+        return bool(self.loss_reached_until and timezone.now() < self.loss_reached_until)
 
 
 class AuditEntry(models.Model):

@@ -5,11 +5,12 @@ from django.db import models
 from django.utils import timezone
 
 from orders.models.accounts import Account
-from orders.models.base import Amount, append_only
+from orders.models.base import Amount, amounts_from_json, append_only
 from orders.models.orders import Order
 from orders.models.strategies import RefersToStrategy
 from orders.rules.average_cost import AverageCostPosition
 from orders.rules.events import Source
+from orders.rules.postings import Trade, cost_of
 from venues.types import ZERO, plain
 
 
@@ -51,6 +52,11 @@ class Fill(models.Model):
             "fee": plain(self.fee),
             "fee_asset": self.fee_asset,
         }
+
+    @property
+    def trade(self) -> Trade:
+        movements = amounts_from_json(self.movements)
+        return Trade(self.position_change, self.price, self.fee, self.fee_asset, movements)
 
     def reversal(self, venue_time: datetime, now: datetime) -> Fill:
         return Fill(
@@ -136,6 +142,10 @@ class Position(models.Model):
             models.UniqueConstraint("account", "strategy", "symbol", name="position_unique"),
             RefersToStrategy(name="position_strategy"),
         ]
+
+    @property
+    def cost(self) -> Decimal:
+        return cost_of(self.quantity, self.entry_price)
 
     def take(self, change: Decimal, price: Decimal | None) -> None:
         position = AverageCostPosition(self.quantity, self.entry_price, self.realized)

@@ -92,6 +92,8 @@ class Order(models.Model):
     stop_loss = Amount(null=True)
     take_profit = Amount(null=True)
     target_position = Amount(null=True)
+    # What its slippage is measured from: its trigger, or else the market's price at the decision.
+    decision_price = Amount(null=True)
 
     # From here to `unflagged`: the replay of the log, as in `OrderState`.
     state = models.TextField(default=State.PENDING_NEW.value)
@@ -347,6 +349,14 @@ class Order(models.Model):
     def remaining_quantity(self) -> Decimal:
         """What has not executed. On a closed order it never will."""
         return max(self.quantity - self.executed_quantity, ZERO)
+
+    @property
+    def slippage(self) -> Decimal | None:
+        """In the quote asset, and negative if it has cost something."""
+        if not (self.decision_price and self.booked_quantity):
+            return None
+        expected = self.decision_price * self.booked_quantity
+        return (expected - self.booked_value) * Side(self.side).sign
 
     @property
     def price_complete(self) -> bool:

@@ -18,6 +18,8 @@ DESCRIPTIONS = {
     "max_order_value": "the most that one order may be worth, in the quote asset",
     "max_position": "the largest position by symbol, long or short, if every live order fills",
     "max_position_value": "the same for every symbol, as a value in the quote asset",
+    "max_daily_loss": "the most to lose in a day, unrealized results included, in the account's "
+    "currency; then only exits pass",
     "max_open_orders": "how many orders may be open at once",
     "max_orders_per_10s": "how many orders may come within 10 s",
     "max_identical_per_10s": "how many identical orders within 10 s; one more pauses the strategy",
@@ -27,7 +29,13 @@ DESCRIPTIONS = {
 }
 DEFAULTS = {"collar_percent": Decimal(10), "max_orders_per_10s": 300, "max_identical_per_10s": 40}
 COUNTS = ("max_open_orders", "max_orders_per_10s", "max_identical_per_10s")
-AMOUNTS = ("max_order_value", "max_position_value", "collar_percent", "max_distance_percent")
+AMOUNTS = (
+    "max_order_value",
+    "max_position_value",
+    "max_daily_loss",
+    "collar_percent",
+    "max_distance_percent",
+)
 LARGEST_COUNT = 1_000_000_000
 
 
@@ -53,6 +61,10 @@ def set_limits(
             if name == "max_position":
                 sizes = {**(limits.max_position if merge and value else {}), **cleaned}
                 cleaned = {symbol: size for symbol, size in sizes.items() if size}
+            if name == "max_daily_loss" and (
+                cleaned is None or cleaned > (limits.max_daily_loss or 0)
+            ):
+                limits.loss_reached_until = None  # The next check judges it afresh.
             setattr(limits, name, cleaned)
         limits.save()
         after = {name: _shown(getattr(limits, name)) for name in changes}

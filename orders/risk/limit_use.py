@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from orders.ledger import reports
 from orders.models import Account, Limits
 from orders.risk.exposure import Exposure
 from orders.risk.limit_settings import DESCRIPTIONS
 from orders.risk.limits import Limiter
+from orders.rules.results import Money, Period, Result
 from orders.store.journal import Journal
-from venues.types import Side, plain
+from venues.types import ZERO, Side, plain
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ def limits_in_use(account: Account) -> list[LimitUse]:
     ]
 
 
+def net_of(period: Period, strategy: str) -> Money:
+    """An empty name stands for the whole account, as in `Limits`."""
+    return (period.by_strategy().get(strategy, Result()) if strategy else period.total).net
+
+
 def _figures(limiter: Limiter, limits: Limits, name: str) -> Iterator[tuple[str, ...]]:
     scope, value, journal = limits.strategy or None, getattr(limits, name), limiter.journal
 
@@ -52,6 +59,9 @@ def _figures(limiter: Limiter, limits: Limits, name: str) -> Iterator[tuple[str,
         for symbol, instrument in sorted(journal.instruments.items()):
             price = instrument.recent_price(journal.now)
             yield plain(value), plain(worst(symbol) * price) if price else "no price", symbol
+    elif name == "max_daily_loss":
+        net = net_of(reports.period(journal.account, reports.today()[0]), limits.strategy)
+        yield plain(value), plain(round(max(-net.known, ZERO), 2))
     elif name == "max_open_orders":
         yield str(value), str(limiter.exposure.open_orders(scope))
     elif name == "max_orders_per_10s":

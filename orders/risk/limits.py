@@ -10,11 +10,12 @@ from orders.audit import SYSTEM
 from orders.errors import OverLimit
 from orders.models import Limits
 from orders.models.accounts import PRICE_LIFETIME
+from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure, covers
 from orders.risk.pauses import pause
 from orders.rules.clock import SKEW
 from orders.rules.events import AnomalyKind
-from orders.rules.terms import describe
+from orders.rules.terms import FEE_ALLOWANCE, describe
 from orders.signals import Anomaly, anomaly_found
 from orders.store import account_queries, risk_queries
 from orders.store.risk_queries import Likeness
@@ -81,6 +82,7 @@ class Limiter:
         if terms.reduce_only:  # No limit on size or price keeps a position from closing.
             return
         scope = strategy if limits.strategy else None
+        self._check_loss(limits, strategy, terms)
         self._check_order(limits, terms)
         self._check_price(limits, None if by_person else strategy, terms)
         self._check_position(limits, scope, terms)
@@ -102,6 +104,31 @@ class Limiter:
                 limits, name, f"this check needs a price of {symbol} from the last {age} s"
             )
         return price
+
+    def _check_loss(self, limits: Limits, strategy: str, terms: Terms) -> None:
+        if not (most := limits.max_daily_loss):
+            return
+        try:
+            if limits.is_at_its_loss_limit:
+                lost = f"today's loss has reached {plain(most)} {self.journal.account.currency}"
+                self._refuse(limits, "max_daily_loss", f"{lost}, so only exits pass")
+            self._market(limits, "max_daily_loss", terms.symbol)
+        except OverLimit:
+            if not self._is_within_the_position(strategy, terms):
+                raise
+
+    def _is_within_the_position(self, strategy: str, terms: Terms) -> bool:
+        """Resting exits and stops are not in its way. It may be over by a fee in the coin."""
+        exposure, symbol, side = self.exposure, terms.symbol, terms.side
+        plain_stops = (
+            each.remaining_quantity
+            for each in Exits(exposure, symbol).live
+            if (each.strategy, each.side) == (strategy, side) and each.is_stop and not each.is_exit
+        )
+        freed = sum(plain_stops, exposure.exiting(strategy, symbol, side))
+        slack = ZERO if self.journal.account.capabilities.keeps_positions else FEE_ALLOWANCE
+        room = exposure.reducible(strategy, symbol, side, ZERO if terms.stop_price else freed)
+        return terms.quantity * (1 - slack) <= room
 
     def _check_order(self, limits: Limits, terms: Terms) -> None:
         if limits.allowed_symbols and terms.symbol not in limits.allowed_symbols:

@@ -30,6 +30,12 @@ def position_sizes(account_id: int) -> dict[tuple[str, str], Decimal]:
     return {row[:2]: row[2] for row in statements.prepared(sql, account_id)}
 
 
+def held_assets(account_id: int) -> set[str]:
+    """Now or at some time."""
+    sql = "SELECT asset FROM orders_balance WHERE account_id = %s"
+    return {asset for (asset,) in statements.prepared(sql, account_id)}
+
+
 def booked_balance(account_id: int, asset: str) -> Decimal:
     sql = "SELECT ours FROM orders_balance WHERE account_id = %s AND asset = %s"
     return next((ours for (ours,) in statements.prepared(sql, account_id, asset)), ZERO)

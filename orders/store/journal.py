@@ -6,7 +6,6 @@ while one is open.
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -135,6 +134,9 @@ class Journal:
             due_at=self.now,
             **identity,
         )
+        if order.is_ours:
+            market_price = self.instruments[terms.symbol].recent_price(self.now)
+            order.decision_price = terms.stop_price or market_price
         self.added.append(order)
         self.created.append(order)
         self.log(order, first)
@@ -258,12 +260,7 @@ class Journal:
             wake(job, self.account.pk)
 
     def _move_money(self) -> None:
-        totals: dict[str, Decimal] = defaultdict(Decimal)
-        for _, fill in self._fills:
-            for asset, amount in fill.movements.items():
-                totals[asset] += Decimal(amount)
-        positions.move_balances(self.account, totals)
-        positions.take_fills(self.account, self._fills)
+        positions.take_fills(self.account, self.instruments, self._fills)
         for order, fill in self._fills:
             self.to_review.note_trade(order.symbol, fill.venue_time)
             self.to_review.booked[order].append(fill)

@@ -22,7 +22,8 @@ from orders.rules.names import clean_note
 from orders.signals import notify
 from reconciliation.incidents.stakes import NOTHING, Stake
 from reconciliation.models import Alert
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind, Life, Severity
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind, Life, Severity
 
 logger = logging.getLogger(__name__)
 

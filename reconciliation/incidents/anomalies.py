@@ -16,7 +16,8 @@ from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.incidents.breaks import enter, raise_break
 from reconciliation.models import Finding, Resolution
-from reconciliation.rules.alert_kinds import ABOUT_A_STRATEGY, GUIDES, AlertKind, Life
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import ABOUT_A_STRATEGY, AlertKind, Life
 from venues.types import ZERO, plain
 
 SECOND_TRY = timedelta(milliseconds=500)

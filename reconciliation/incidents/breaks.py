@@ -18,11 +18,14 @@ from orders.rules.names import clean_note
 from orders.signals import notify
 from orders.store import strategies
 from orders.store.journal import Journal, open_journal
-from reconciliation.incidents import alerts, resuming, stakes
+from reconciliation.incidents import alerts, resuming, stakes, unexplained
 from reconciliation.incidents.stakes import NOTHING, Stake
 from reconciliation.models import Alert, Finding, Resolution
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind
-from venues.types import ZERO
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind
+from reconciliation.rules.balances import Amounts
+from reconciliation.rules.tolerance import negated
+from venues.types import ZERO, ActivityKind
 
 Verdict = Resolution.Verdict
 CLASSES = (Verdict.MANUAL_TRADE, Verdict.TRANSFER, Verdict.LIQUIDATION, Verdict.OTHER)
@@ -62,7 +65,9 @@ def resolve(finding: Finding, verdict: str, actor: Actor, note: str = "") -> Non
         _require_unresolved(finding)
         if is_live_doubt(finding):
             raise Conflict("the order is still in doubt: link it, declare it absent or accept that")
-        enter(journal.account, finding, verdict, actor, note)
+        entry = enter(journal.account, finding, verdict, actor, note)
+        if verdict == Verdict.TRANSFER:
+            _class_as_transfer(journal, finding, entry, finding.awaited)
 
 
 def assign(finding: Finding, strategy: str, actor: Actor, note: str = "") -> None:
@@ -112,6 +117,8 @@ def reverse(finding: Finding, actor: Actor, note: str = "") -> None:
             source = strategies.find(account.pk, standing.strategy)
             target = strategies.find(account.pk, standing.previous_strategy)
             _move(journal, finding, entry, source, target, actor)
+        if standing.verdict == Verdict.TRANSFER:
+            _class_as_transfer(journal, finding, entry, negated(finding.awaited))
         _sound_the_alarm(account, finding)
 
 
@@ -235,6 +242,19 @@ def _move(
                     price=_assignment_price(finding, instrument),
                 )
     notify(account.pk, "status")
+
+
+def _class_as_transfer(
+    journal: Journal, finding: Finding, entry: Resolution, moved: Amounts
+) -> None:
+    """In the ledger, at the time when it happened."""
+    description = f"{finding} was classed: {entry.verdict}, by {entry.actor}."
+    for kind, amounts in ((unexplained.DIFFERENCE, negated(moved)), (ActivityKind.TRANSFER, moved)):
+        if amounts:
+            key, dated = f"resolution:{entry.pk}:{kind}", finding.venue_time
+            adjustments.adjust(
+                journal, key, amounts, dated=dated, kind=kind, description=description
+            )
 
 
 def _assignment_price(finding: Finding, instrument: Instrument) -> Decimal:

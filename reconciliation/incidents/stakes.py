@@ -62,6 +62,11 @@ def of_holdings(
     return Stake(text, max(filter(None, sides), default=None))
 
 
+def of_money(amount: Decimal, account: Account) -> Stake:
+    rate = usd_prices(account.pk).get(account.currency)
+    return Stake(f"{_money(amount)} {account.currency}", rate and amount * rate)
+
+
 def together(stakes: Iterable[Stake]) -> Stake:
     """The largest, and what the others add. What has no price may be larger still."""
     first, *others = ranked = _largest_first(stakes)

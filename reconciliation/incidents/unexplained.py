@@ -10,11 +10,13 @@ from orders.models import Account
 from orders.store.journal import open_journal
 from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
-from reconciliation.models import Finding
+from reconciliation.models import Finding, Resolution
 from reconciliation.rules import tolerance
 from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.rules.balances import Amounts
-from venues.types import POSITION_PREFIX, ZERO, plain
+from venues.types import POSITION_PREFIX, ZERO, ActivityKind, plain
+
+DIFFERENCE = "difference"  # The kind of an adjustment that has no record.
 
 
 class Cause(StrEnum):
@@ -24,6 +26,13 @@ class Cause(StrEnum):
     FUNDING = "funding_due"
     GAIN = "gain"
     LOSS = "small_loss"
+
+
+def booked_as(entry: Finding) -> str:
+    """A person's word makes it a transfer, which is no part of the results."""
+    standing = entry.resolutions.last()
+    is_classed = standing and standing.verdict == Resolution.Verdict.TRANSFER
+    return ActivityKind.TRANSFER if is_classed or entry.cause == Cause.ANNOUNCED else DIFFERENCE
 
 
 def lost_lately(account: Account, prices: Amounts) -> Decimal:

@@ -8,7 +8,8 @@ from django.utils import timezone
 from orders.models import Account, Order
 from orders.models.base import Amount, amounts_from_json, append_only
 from orders.models.strategies import RefersToStrategy
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind, Guide
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind, Guide
 
 
 class Alert(models.Model):

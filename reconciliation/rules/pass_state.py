@@ -37,6 +37,9 @@ class PassState(BaseModel):
     prices_asked_at: datetime | None = None
     rules_asked_at: datetime | None = None
     doubted_rules_asked_at: datetime | None = None
+    assets_priced_at: datetime | None = None
+    folded_at: datetime | None = None
+    thinned_at: datetime | None = None
     unpriced: list[str] = []
     failing: dict[str, Failure] = {}  # By a key of `chores.READS`.
     history_asked_at: datetime | None = None

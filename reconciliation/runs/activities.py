@@ -1,7 +1,9 @@
 """Booking what the venue's own records explain: transfers, fees, funding, splits and busts."""
 
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 from orders import audit
 from orders.audit import SYSTEM
@@ -12,6 +14,7 @@ from orders.models.base import amounts_to_json
 from orders.rules.events import Event, Kind, Source
 from orders.rules.terms import MOST_DECIMALS
 from orders.signals import notify
+from orders.store import book_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.incidents import announcements, stakes
 from reconciliation.incidents.alerts import raise_alert
@@ -21,8 +24,8 @@ from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import PassState
 from reconciliation.rules.tolerance import as_announced, losses_in
-from reconciliation.runs import suspense
-from venues.interface import Venue
+from reconciliation.runs import pricing, suspense
+from venues.interface import Venue, VenueError
 from venues.types import ZERO, Activity, ActivityKind, position_key
 
 COARSEST_TIME = timedelta(seconds=1)
@@ -36,6 +39,10 @@ def read(account: Account, venue: Venue, pass_state: PassState, gaps: Amounts) -
     since = max(earliest, (pass_state.activities_until or earliest) - OVERLAP)
     found = {f"{each.kind}:{each.id}": each for each in venue.activities(since, gaps=gaps)}
     booked = set(account.adjustments.filter(key__in=found).values_list("key", flat=True))
+    moved = {asset for key in found.keys() - booked for asset in found[key].movements}
+    if unheld := moved - book_queries.held_assets(account.pk):
+        with suppress(VenueError):  # Its value is then shown as missing.
+            pricing.read_assets(account, venue, unheld)
     new = 0
     for key, activity in found.items():
         # Of a record from the second of the opening, only the balances tell on which side it lies.
@@ -53,7 +60,8 @@ def _book(journal: Journal, key: str, activity: Activity) -> bool:
     if is_bust and not Booking(journal, Source.REST).bust(activity):
         return False
     held = dict(Balance.objects.filter(account=account).values_list("asset", "ours"))
-    details = {"kind": activity.kind, "description": activity.description}
+    details: dict[str, Any] = {"kind": activity.kind, "description": activity.description}
+    details["symbol"] = activity.symbol
     if not adjustments.adjust(
         journal, key, activity.movements, venue_time=activity.time, **details
     ):

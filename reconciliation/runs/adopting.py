@@ -60,7 +60,7 @@ class Adoption:
                 names = " and ".join(sorted({each.actor for each in used}))
                 summary = f"{_shows(moved)} {names} announced that."
                 key = f"{self.key}:announced:{asset}"
-                suspense.move_books(self.journal, key, moved, ActivityKind.TRANSFER, summary)
+                self._move(key, moved, ActivityKind.TRANSFER, summary)
                 self._note(Finding.Kind.EXPLAINED, Cause.ANNOUNCED, key, moved, summary)
                 booked |= moved
         return booked
@@ -99,15 +99,18 @@ class Adoption:
 
     def _book_in_peace(self, cause: Cause, gaps: Amounts, why: str, warns: bool = True) -> None:
         key, summary = f"{self.key}:{cause}", f"{_shows(gaps)} {why}"
-        suspense.move_books(self.journal, key, gaps, suspense.UNEXPLAINED, summary)
+        self._move(key, gaps, unexplained.DIFFERENCE, summary)
         warn_at = self.journal.now + tolerance.RECORD_WAIT if warns else None
         self._note(Finding.Kind.UNEXPLAINED, cause, key, gaps, summary, warn_at=warn_at)
 
     def _raise_break(self, gaps: Amounts, remarks: str) -> None:
         summary = f"{_shows(gaps)} {remarks}".strip()
-        suspense.move_books(self.journal, self.key, gaps, suspense.UNEXPLAINED, summary)
+        self._move(self.key, gaps, unexplained.DIFFERENCE, summary)
         kind, stake = AlertKind.BALANCE_MISMATCH, self._stake(gaps)
         raise_break(self.account, kind, self.key, summary, stake=stake, **self._evidence(gaps))
+
+    def _move(self, key: str, gaps: Amounts, kind: str, summary: str) -> None:
+        suspense.move_books(self.journal, key, gaps, kind, summary, self.snapshot.venue_time)
 
     def _note(
         self, kind: str, cause: Cause, key: str, gaps: Amounts, summary: str, **more: Any

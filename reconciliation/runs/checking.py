@@ -53,7 +53,9 @@ class Check:
         self._check_open_orders(holdings, full)
         symbols.catch_up(history_wanted_since)
         comparison.again()
-        if self._match_late_records(snapshot, comparison.books.totals):
+        if self._is_equal(snapshot, comparison.books.totals):
+            pass_state.equal_at = self.now
+        elif self._match_late_records(snapshot):
             comparison.again()
         if comparison.snapshots:
             self._investigate(comparison, holdings)
@@ -63,7 +65,7 @@ class Check:
         self.settling = comparison.differing
         self.chores.run(full, holdings)
         if self.chores.new_records:
-            self._match_late_records(snapshot, self._our_totals())
+            self._match_late_records(snapshot)
 
     def _read_balances(self) -> tuple[Holdings, Snapshot]:
         try:
@@ -100,22 +102,20 @@ class Check:
     def _awaits_answers(self) -> bool:
         return self.account.orders.unanswered().filter(doubt_accepted=False).exists()
 
-    def _match_late_records(self, snapshot: Snapshot, ours: Amounts) -> bool:
-        """At once, since a record that counts twice looks like a snapshot that trails it."""
+    def _is_equal(self, snapshot: Snapshot, ours: Amounts) -> bool:
         rounding = self.account.capabilities.rounding_of
-        if not balances.beyond(rounding, balances.subtract(snapshot.totals, ours)):
-            self.pass_state.equal_at = self.now
-            return False
+        return not balances.beyond(rounding, balances.subtract(snapshot.totals, ours))
+
+    def _match_late_records(self, snapshot: Snapshot) -> bool:
+        """At once, since a record that counts twice looks like a snapshot that trails it."""
         late = suspense.late_records(self.account, self.pass_state.equal_at)
         if not (late := [each for each in late if each.time <= snapshot.venue_time]):
             return False
         with open_journal(self.account.pk) as journal:
             self.keep_lease()
-            gaps = balances.subtract(snapshot.totals, self._our_totals())
+            ours = dict(self.account.balances.values_list("asset", "ours"))
+            gaps = balances.subtract(snapshot.totals, ours)
             return suspense.take_back(journal, late, gaps, is_certain=False)
-
-    def _our_totals(self) -> Amounts:
-        return dict(self.account.balances.values_list("asset", "ours"))
 
     def _investigate(self, comparison: Comparison, holdings: Holdings) -> None:
         """Before a difference is adopted, look everywhere that could explain it."""

@@ -3,23 +3,28 @@
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
-from orders.connectivity import accounts, instruments
-from orders.models import Instrument
+from orders.connectivity import accounts
+from orders.models import Account, Instrument
 from orders.protection.review import look_at_brackets
 from orders.rules.clock import is_recent
-from orders.store import account_queries
-from reconciliation.incidents import halts
+from orders.store import account_queries, ledger_queries, price_queries
+from reconciliation.incidents import daily_loss, halts
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import Failure, PassState
-from reconciliation.runs import activities, valuation
+from reconciliation.runs import activities, pricing
 from reconciliation.runs.reading import attempt
 from reconciliation.runs.symbols import Symbols
 from venues.interface import Throttled, VenueError
 from venues.types import Holdings
 
 PRICES_EVERY = timedelta(seconds=3)
+PRICES_UNDER_A_LOSS_LIMIT = timedelta(seconds=0.9)
+ASSETS_EVERY = timedelta(seconds=60)
+FOLD_EVERY = timedelta(seconds=5)
+THIN_EVERY = timedelta(minutes=10)
 OLD_PRICE = timedelta(seconds=30)
 HISTORY_EVERY = timedelta(seconds=60)  # Of one symbol, by turns.
 RECORDS_EVERY = timedelta(seconds=60)
@@ -37,7 +42,8 @@ READS = {
     "account",
     "some records": "Some of the venue's lists cannot be read, so what they would explain can "
     "pause the account",
-    "USD prices": "Prices in USD cannot be read, so even a small loss can pause the account",
+    "USD prices": "Prices in USD cannot be read, so equity may be stale, and even a small loss "
+    "can pause the account",
     "clock": "The venue's clock cannot be read, so a lost order cannot be proven absent",
 }
 
@@ -52,11 +58,18 @@ class Chores:
 
     def run(self, full: bool, holdings: Holdings) -> None:
         state = self.pass_state
-        if _is_due(state.prices_asked_at, PRICES_EVERY):
+        if wants_prices(self.account, state):
             state.prices_asked_at = self.now
             self._read("prices", self._prices)
+        daily_loss.check(self.account)
         look_at_brackets(self.account.pk)
-        self._rules(holdings)
+        self._rules()
+        if _is_due(
+            state.assets_priced_at, AGAIN_SOON if "USD prices" in state.failing else ASSETS_EVERY
+        ):
+            state.assets_priced_at = self.now
+            self._read("USD prices", lambda: self._price_assets(holdings))
+        self._keep_the_ledger_quick()
         is_awaited = state.records_awaited_until and self.now < state.records_awaited_until
         every = AGAIN_SOON if is_awaited else RECORDS_EVERY
         if _is_due(state.activities_asked_at, every * self.accounts_sharing):
@@ -82,8 +95,7 @@ class Chores:
 
     def _prices(self) -> None:
         """A symbol that loses its price may be gone."""
-        prices, state = self.venue.prices(), self.pass_state
-        instruments.store_prices(self.account, prices)
+        prices, state = pricing.read_symbols(self.account, self.venue), self.pass_state
         # A venue that charges for each price gives none while its last ones are recent.
         unpriced = [
             symbol
@@ -96,14 +108,25 @@ class Chores:
         if unpriced:
             raise VenueError(f"The venue gives none for {', '.join(unpriced[:5])}")
 
-    def _rules(self, holdings: Holdings) -> None:
+    def _price_assets(self, holdings: Holdings) -> None:
+        pricing.note_positions(self.account, self.venue, holdings)
+        pricing.read_assets(self.account, self.venue, holdings.totals)
+
+    def _keep_the_ledger_quick(self) -> None:
+        state = self.pass_state
+        if _is_due(state.folded_at, FOLD_EVERY):
+            with transaction.atomic():
+                state.folded_at = None if ledger_queries.fold(self.account.pk) else self.now
+        if _is_due(state.thinned_at, THIN_EVERY):
+            state.thinned_at = self.now
+            price_queries.thin(self.account, self.now, timezone.get_default_timezone_name())
+
+    def _rules(self) -> None:
         account, state, followed = self.account, self.pass_state, self.symbols.instruments
-        has_failed = not state.failing.keys().isdisjoint({"rules", "USD prices"})
+        has_failed = "rules" in state.failing
         if _is_due(state.rules_asked_at, AGAIN_SOON if has_failed else RULES_EVERY):
             state.rules_asked_at = self.now
             self._read_rules(list(followed))
-            held = holdings.totals
-            self._read("USD prices", lambda: valuation.refresh_prices(account, self.venue, held))
             if account.identity is None:
                 attempt(lambda: accounts.learn_identity(account, self.venue))
             return
@@ -136,6 +159,12 @@ class Chores:
             return error
         failing.pop(what, None)
         return None
+
+
+def wants_prices(account: Account, state: PassState) -> bool:
+    if not _is_due(state.prices_asked_at, PRICES_UNDER_A_LOSS_LIMIT):
+        return False
+    return _is_due(state.prices_asked_at, PRICES_EVERY) or bool(daily_loss.watched(account))
 
 
 def take_doubted_rules(

@@ -1,12 +1,19 @@
 """What an account holds when it is first connected is its opening state, not a break."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
-from orders.ledger import adjustments
+from django.utils import timezone
+
+from orders.ledger import adjustments, marks
+from orders.ledger.reports import INSTANT
 from orders.models import Account, Balance
 from orders.signals import notify
+from orders.store import account_queries, price_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.models import Cursor
+from reconciliation.runs import pricing
 from venues.interface import Venue, VenueError
 from venues.types import ZERO, Holdings
 
@@ -19,18 +26,41 @@ def open_books(account: Account, venue: Venue) -> None:
     before, opened_at, holdings = venue.holdings(), venue.server_time(), venue.holdings()
     if before.totals != holdings.totals and not account.opened_at:
         raise VenueError("The balances are moving; the opening state needs a quiet moment")
+    prices = {} if account.opened_at else _opening_prices(account, venue, holdings)
     with open_journal(account.pk) as journal:
+        dated = None
         if not journal.account.opened_at:
+            dated = opened_at - INSTANT
+            price_queries.record(account.pk, prices, dated, timedelta())
             description = "What the account held when it was connected."
             adjustments.adjust(
-                journal, "opening", holdings.totals, kind="opening", description=description
+                journal,
+                "opening",
+                holdings.totals,
+                dated=dated,
+                kind="opening",
+                description=description,
             )
             Account.objects.filter(pk=account.pk).update(opened_at=opened_at)
-        _open_instruments(journal, holdings, opened_at)
+        _open_instruments(journal, holdings, opened_at, dated)
         notify(account.pk, "status")
 
 
-def _open_instruments(journal: Journal, holdings: Holdings, opened_at: datetime) -> None:
+def _opening_prices(account: Account, venue: Venue, holdings: Holdings) -> dict[str, Decimal]:
+    """What cannot be read leaves the opening value missing, and must not keep trading waiting."""
+    followed = account_queries.instruments(account.pk)
+    last = {e.symbol: price for e in followed if (price := e.recent_price(timezone.now()))}
+    found = pricing.of_positions(account, holdings)
+    with suppress(VenueError):
+        last |= venue.prices()
+    with suppress(VenueError):
+        found |= pricing.of_assets(account, venue, holdings.totals)
+    return found | marks.from_symbols(account, followed, last, found.get)
+
+
+def _open_instruments(
+    journal: Journal, holdings: Holdings, opened_at: datetime, dated: datetime | None
+) -> None:
     account = journal.account
     held = dict(Balance.objects.filter(account=account).values_list("asset", "ours"))
     for instrument in journal.instruments.values():
@@ -47,6 +77,7 @@ def _open_instruments(journal: Journal, holdings: Holdings, opened_at: datetime)
                 journal,
                 f"opening:{instrument.symbol}",
                 {},
+                dated=dated,
                 kind="opening",
                 description="The position when the symbol was first followed.",
                 symbol=instrument.symbol,

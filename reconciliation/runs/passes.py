@@ -19,11 +19,12 @@ from orders.store import account_queries, book_queries, bracket_queries, starts
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
-from reconciliation.incidents import halts
+from reconciliation.incidents import daily_loss, halts
 from reconciliation.models import Pass, SyncState
 from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
 from reconciliation.rules.pass_state import PassState
+from reconciliation.runs import pricing
 from reconciliation.runs.checking import Check
 from reconciliation.runs.chores import take_doubted_rules
 from reconciliation.runs.opening import open_books
@@ -84,10 +85,12 @@ class _Run:
 
     def glance(self) -> None:
         """A stream can be silent, and an entry's stop must not wait for a slow pass. Nor
-        must the end of a halt."""
+        must the end of a halt, or a loss limit."""
         cost = 0.0
         with suppress(VenueError):  # A pass says so, if it lasts.
             self._read_doubted_rules()
+        with suppress(VenueError):
+            self._watch_losses()
         if symbols := bracket_queries.symbols_with_a_resting_entry(self.account.pk):
             with suppress(VenueError):  # The next pass will say so.
                 cost = self._list_open_orders(symbols)
@@ -101,6 +104,11 @@ class _Run:
         followed, state = account_queries.instruments(self.account.pk), self.pass_state
         if names := take_doubted_rules(followed, state):
             halts.follow(self.account, venue_for(self.account), names)
+
+    def _watch_losses(self) -> None:
+        if daily_loss.watched(self.account):
+            pricing.read_symbols(self.account, venue_for(self.account))
+            daily_loss.check(self.account)
 
     def _list_open_orders(self, symbols: list[str]) -> float:
         """Returns what that has cost."""

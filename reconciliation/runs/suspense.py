@@ -7,6 +7,7 @@ the same money, and the entry is taken back.
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -17,13 +18,13 @@ from orders.models import Account, Adjustment, Fill
 from orders.models.base import amounts_from_json, amounts_to_json
 from orders.signals import notify
 from orders.store.journal import Journal
-from reconciliation.incidents import breaks
+from reconciliation.incidents import breaks, unexplained
 from reconciliation.models import Finding, Resolution
 from reconciliation.rules.balances import SETTLING, Amounts, beyond, subtract
 from reconciliation.rules.tolerance import negated, overlap
 from venues.types import ZERO, ActivityKind
 
-UNEXPLAINED = "difference"  # The kind of its adjustments.
+LATE = "late:"  # Begins the key of an adjustment that takes an entry back.
 LATEST_RECORD = timedelta(days=3)
 LONGEST_UNPAID_REWARD = timedelta(minutes=3)
 CLOCK_ERROR = timedelta(seconds=1)
@@ -40,13 +41,16 @@ class Record:
     booked_at: datetime
     is_fill: bool
 
-    def may_tell_of(self, entry: Finding, is_certain: bool) -> bool:
-        """Some records bear the time of their writing. Those need more than their date."""
+    def precedes(self, entry: Finding) -> bool:
+        """Then the balances that the entry was made from already had it."""
         assert entry.venue_time
-        if self.booked_at < entry.found_at:
-            return False
-        if self.is_fill:
-            return self.time <= entry.venue_time + CLOCK_ERROR
+        return self.booked_at >= entry.found_at and self.time <= entry.venue_time + CLOCK_ERROR
+
+    def may_tell_of(self, entry: Finding, is_certain: bool) -> bool:
+        """Some records bear the time of their writing."""
+        assert entry.venue_time
+        if self.is_fill or self.booked_at < entry.found_at:
+            return self.precedes(entry)
         is_alike = self.movements == entry.awaited
         return is_certain or is_alike or self.time <= entry.venue_time + SETTLING
 
@@ -68,24 +72,27 @@ def late_records(account: Account, booked_since: datetime | None) -> list[Record
         *map(_of_fill, Fill.objects.filter(venue_time__range=span, **booked)),
         *map(_of_activity, Adjustment.objects.filter(venue_time__gt=span[0], **booked)),
     ]
-    used = account.adjustments.filter(key__in=[each.key for each in found])
-    used_keys = set(used.values_list("key", flat=True))
-    return [each for each in found if each.key not in used_keys]
+    taken_back = account.adjustments.filter(key__startswith=LATE, booked_at__gte=since)
+    used = {key.rpartition(" for ")[0] for key in taken_back.values_list("key", flat=True)}
+    return [each for each in found if each.key not in used]
 
 
 def take_back(journal: Journal, records: list[Record], gaps: Amounts, *, is_certain: bool) -> bool:
     """`gaps` is the venue's side less ours, and certain once it has outlasted any lag. Says whether
     anything was taken back."""
-    waiting, counted_twice, has_changed = list(entries(journal.account)), negated(gaps), False
+    waiting, counted_twice, doubtful = list(entries(journal.account)), negated(gaps), []
+    # These need no proof from the gap, in which a late gain and a late loss would cancel out.
     for record in records:
-        left = whole = overlap(record.movements, counted_twice)
-        for entry in sorted(waiting, key=lambda each: _distance(record, each)):
-            if entry.suspense and record.may_tell_of(entry, is_certain):
-                left = subtract(left, _explain(journal, entry, left, record))
-        if taken := subtract(whole, left):
-            why = f"{record.description} It takes the place of an entry that had no record."
-            move_books(journal, record.key, negated(taken), UNEXPLAINED, why)
-            counted_twice, has_changed = subtract(counted_twice, taken), True
+        earlier = [e for e in waiting if record.precedes(e) and not record.is_fill]
+        if taken := _explain_by(journal, record, record.movements, earlier):
+            counted_twice = subtract(counted_twice, taken)
+        else:
+            doubtful.append(record)
+    has_changed = len(doubtful) < len(records)
+    for record in doubtful:
+        fitting = [each for each in waiting if record.may_tell_of(each, is_certain)]
+        taken = _explain_by(journal, record, overlap(record.movements, counted_twice), fitting)
+        counted_twice, has_changed = subtract(counted_twice, taken), has_changed or bool(taken)
     return has_changed
 
 
@@ -99,12 +106,16 @@ def take_back_rewards(journal: Journal, gaps: Amounts, booked_since: datetime | 
         unpaid = negated(reward.movements)
         if overlap(unpaid, gaps) == unpaid:
             why = f"{reward.description} It has not come to this wallet."
-            move_books(journal, reward.key, unpaid, ActivityKind.REWARD, why)
+            key = f"{reward.key} for nothing"
+            move_books(journal, key, unpaid, ActivityKind.REWARD, why, reward.time)
             gaps = subtract(gaps, unpaid)
 
 
-def move_books(journal: Journal, key: str, gaps: Amounts, kind: str, description: str) -> None:
-    account, details = journal.account, {"kind": kind, "description": description}
+def move_books(
+    journal: Journal, key: str, gaps: Amounts, kind: str, description: str, dated: datetime | None
+) -> None:
+    account = journal.account
+    details: dict[str, Any] = {"kind": kind, "description": description, "dated": dated}
     adjustments.adjust(journal, key, gaps, **details)
     for instrument in journal.instruments.values() if account.capabilities.keeps_positions else ():
         if change := gaps.get(account.holding_key(instrument)):
@@ -125,11 +136,22 @@ def _distance(record: Record, entry: Finding) -> tuple[bool, timedelta]:
     return not is_alike, abs((entry.venue_time or entry.found_at) - record.time)
 
 
-def _explain(journal: Journal, entry: Finding, moved: Amounts, record: Record) -> Amounts:
-    """Returns how much of the entry that was."""
+def _explain_by(
+    journal: Journal, record: Record, moved: Amounts, waiting: list[Finding]
+) -> Amounts:
+    """Returns how much of what has moved these entries were."""
+    left = moved
+    for entry in sorted(waiting, key=lambda each: _distance(record, each)):
+        if part := overlap(left, entry.awaited):
+            _explain(journal, entry, part, record)
+            left = subtract(left, part)
+    return subtract(moved, left)
+
+
+def _explain(journal: Journal, entry: Finding, part: Amounts, record: Record) -> None:
     account, awaited = journal.account, entry.awaited
-    if not (part := overlap(moved, awaited)):
-        return {}
+    key, why = f"{record.key} for {entry.pk}", f"{record.description} It explains {entry}."
+    move_books(journal, key, negated(part), unexplained.booked_as(entry), why, entry.venue_time)
     left = beyond(account.capabilities.rounding_of, subtract(awaited, part))
     entry.suspense = amounts_to_json(left) or None
     if not left:
@@ -140,19 +162,18 @@ def _explain(journal: Journal, entry: Finding, moved: Amounts, record: Record) -
             breaks.enter(account, entry, Resolution.Verdict.RECORDED, SYSTEM, record.description)
     entry.save(update_fields=["suspense", "warn_at", "resolved_at"])
     notify(account.pk, "alerts")
-    return part
 
 
 def _of_fill(fill: Fill) -> Record:
     description = f"Trade {fill.trade_id} of order {fill.order_id}."
     movements = amounts_from_json(fill.movements)
     return Record(
-        f"late:fill:{fill.pk}", description, movements, fill.venue_time, fill.booked_at, True
+        f"{LATE}fill:{fill.pk}", description, movements, fill.venue_time, fill.booked_at, True
     )
 
 
 def _of_activity(booked: Adjustment) -> Record:
     assert booked.venue_time
-    key, description = f"late:{booked.key}", f"{booked.description.rstrip('.')}."
+    key, description = LATE + booked.key, f"{booked.description.rstrip('.')}."
     movements = amounts_from_json(booked.movements)
     return Record(key, description, movements, booked.venue_time, booked.booked_at, False)

@@ -1,18 +1,16 @@
 """What it takes to size a difference: prices in USD, the tolerance, and the funding that is due."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from orders.models import Account
-from orders.models.base import amounts_to_json
 from reconciliation.incidents import stakes
-from reconciliation.models import SyncState
 from reconciliation.rules import tolerance
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import Snapshot
+from reconciliation.runs import pricing
 from venues.interface import Throttled, Venue, VenueError
 from venues.types import POSITION_PREFIX, ZERO, Holdings, position_key
 
@@ -34,7 +32,7 @@ def read(
     funding: Amounts = {}
     due_at = None
     try:
-        refresh_prices(account, venue, {*holdings.totals, *gaps})
+        pricing.read_assets(account, venue, {*holdings.totals, *gaps})
         if account.capabilities.has_perpetuals and tolerance.losses_in(gaps):
             funding, due_at = _funding_due(account, venue, snapshot)
     except Throttled:
@@ -44,14 +42,6 @@ def read(
     prices = stakes.usd_prices(account.pk)
     most = tolerance.tolerance(holdings, prices, account.capabilities.has_perpetuals)
     return Valuation(prices, most, funding, due_at)
-
-
-def refresh_prices(account: Account, venue: Venue, keys: Collection[str]) -> None:
-    """An asset that has left keeps its last price, since its loss still counts."""
-    assets = {key for key in keys if not key.startswith(POSITION_PREFIX)}
-    assets.update(each.rules.quote for each in account.instruments.all())
-    prices = stakes.usd_prices(account.pk) | venue.usd_prices(sorted(assets))
-    SyncState.objects.filter(pk=account.pk).update(usd_prices=amounts_to_json(prices))
 
 
 def _funding_due(

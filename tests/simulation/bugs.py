@@ -15,7 +15,8 @@ from orders.rules.events import Kind, Source
 from reconciliation.in_doubt import absence
 from reconciliation.incidents import breaks, unexplained
 from reconciliation.rules import resend
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.runs import suspense
 from reconciliation.status import Status
 from venues.types import Result

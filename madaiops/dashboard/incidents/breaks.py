@@ -14,7 +14,8 @@ from madaiops.dashboard.live import region
 from madaiops.dashboard.submitting import serve
 from reconciliation.incidents import breaks
 from reconciliation.models import Finding
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.runs import scheduling
 from reconciliation.status import status_of
 

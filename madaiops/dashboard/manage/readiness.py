@@ -58,7 +58,7 @@ def gaps(accounts: list[Account]) -> list[Gap]:
     channels = list(Channel.objects.all())
     roles = list(User.objects.filter(is_active=True).values_list("role", flat=True))
     limits = Limits.objects.filter(account__in=live, strategy="")
-    bounded = {each.account_id for each in limits if _bounds_a_loss(each)}
+    bounded = {each.account_id for each in limits if each.max_daily_loss}
     dismissed = set(AuditEntry.objects.filter(action=DISMISSED).values_list("account", "subject"))
     return [
         Gap(account, step)
@@ -78,10 +78,6 @@ def dismiss(gap: Gap, actor: Actor) -> None:
     if gap in gaps([gap.account]):
         audit.record(actor, DISMISSED, gap.account, gap.step)
         notify(gap.account.pk, "status")
-
-
-def _bounds_a_loss(limits: Limits) -> bool:
-    return limits.max_position_value is not None or bool(limits.max_position)
 
 
 def _can_be_resumed(account: Account, roles: list[int]) -> bool:

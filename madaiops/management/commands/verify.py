@@ -1,17 +1,20 @@
+from itertools import chain
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
 from orders.ledger import verify
 from orders.models import Order
+from reconciliation.runs.verify import differences as against_venues
 
 
 class Command(BaseCommand):
-    help = "Replay every order's log against its row, and rebuild positions and balances."
+    help = "Replay every order's log against its row, and check positions, balances and the ledger."
 
     def handle(self, **options: Any) -> str:
         self.total, self.done, differences = Order.objects.count(), 0, 0
-        for difference in verify.differences(self.show_progress, self.show_position):
+        ours = verify.differences(self.show_progress, self.show_position)
+        for difference in chain(ours, against_venues()):
             self.show("")
             self.stdout.write(difference)
             differences += 1

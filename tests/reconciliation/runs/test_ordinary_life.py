@@ -170,6 +170,20 @@ def test_a_loss_that_came_with_a_deposit_shows_when_the_record_does(world):
     assert agree(world)
 
 
+def test_late_records_that_cancel_out_each_find_their_entry(world):
+    world.run(1)
+    world.venue.lag(90, on="activities")
+    for move in (world.venue.deposit, world.venue.withdraw):
+        move("USDT", "40")
+        world.run(5)
+
+    world.venue.lag(0, on="activities")
+    world.run(70)
+
+    assert [each.suspense for each in world.findings("unexplained")] == [None, None]
+    assert agree(world) and world.is_calm
+
+
 def test_a_late_record_resolves_its_break_but_not_the_pause(world):
     world.run(1)
     world.venue.lag(30, on="activities")

@@ -4,7 +4,8 @@ from decimal import Decimal
 from madaiops.access.roles import Role
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.incidents.stakes import Stake
-from reconciliation.rules.alert_kinds import GUIDES, AlertKind
+from reconciliation.rules.alert_guides import GUIDES
+from reconciliation.rules.alert_kinds import AlertKind
 from tests.madaiops.dashboard.pages import do, text
 from tests.support.people import signed_in
 

@@ -1,0 +1,59 @@
+"""Reading prices: of the followed symbols every few seconds, and of other assets each minute."""
+
+from collections.abc import Collection
+from decimal import Decimal
+
+from django.conf import settings
+
+from orders.connectivity import instruments
+from orders.ledger import marks
+from orders.models import Account
+from orders.models.base import amounts_to_json
+from orders.store import account_queries, price_queries
+from reconciliation.incidents import stakes
+from reconciliation.models import SyncState
+from venues.interface import Venue
+from venues.types import POSITION_PREFIX, Holdings, position_key
+
+
+def read_symbols(account: Account, venue: Venue) -> dict[str, Decimal]:
+    prices = venue.prices()
+    instruments.store_prices(account, prices)
+    followed, now = account_queries.instruments(account.pk), venue.now()
+    rate_of = price_queries.prices_at(account, now)
+    marks.record(account, marks.from_symbols(account, followed, prices, rate_of), now)
+    return prices
+
+
+def read_assets(account: Account, venue: Venue, keys: Collection[str]) -> None:
+    marks.record(account, of_assets(account, venue, keys), venue.now())
+
+
+def note_positions(account: Account, venue: Venue, holdings: Holdings) -> None:
+    marks.record(account, of_positions(account, holdings), venue.now())
+
+
+def of_assets(account: Account, venue: Venue, keys: Collection[str]) -> dict[str, Decimal]:
+    """In the account's currency, where no followed symbol tells. An asset that has left keeps its
+    last price in USD, since its loss still counts."""
+    followed = account_queries.instruments(account.pk)
+    assets = {key for key in keys if not key.startswith(POSITION_PREFIX)}
+    assets |= {"USD", settings.DESK_CURRENCY, *(each.rules.quote for each in followed)}
+    usd_prices = venue.usd_prices(sorted(assets))
+    stored = amounts_to_json(stakes.usd_prices(account.pk) | usd_prices)
+    SyncState.objects.filter(pk=account.pk).update(usd_prices=stored)
+    trading = {each.symbol: each.price for each in followed if each.price and each.rules.trading}
+    told = marks.from_symbols(account, followed, trading)
+    return {a: price for a, price in marks.from_usd(account, usd_prices).items() if a not in told}
+
+
+def of_positions(account: Account, holdings: Holdings) -> dict[str, Decimal]:
+    """A broker's own marks, for the shares that are not followed."""
+    if account.capabilities.has_perpetuals or not holdings.positions:
+        return {}
+    followed = {each.symbol for each in account_queries.instruments(account.pk)}
+    return {
+        position_key(symbol): detail.mark_price
+        for symbol, detail in holdings.positions.items()
+        if detail.mark_price and symbol not in followed
+    }
