@@ -1,14 +1,13 @@
 """Keeping the prices that the ledger is valued at, in the account's currency."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Context, Decimal
 
 from orders.models import Account, Instrument
 from orders.rules.postings import Market, Prices
 from orders.store import book_queries, price_queries
 
-UNHELD_EVERY = timedelta(minutes=2)  # These serve only as a currency to report in.
 _DIGITS = Context(prec=12)
 
 
@@ -53,7 +52,9 @@ def from_usd(account: Account, usd_prices: Mapping[str, Decimal]) -> dict[str, D
 
 
 def record(account: Account, marks: Mapping[str, Decimal], at: datetime) -> None:
+    """Of an asset that was never held, each minute's last price is enough."""
     held = book_queries.held_assets(account.pk)
     others = {asset: price for asset, price in marks.items() if asset not in held}
-    price_queries.record(account.pk, {a: marks[a] for a in marks.keys() & held}, at, timedelta())
-    price_queries.record(account.pk, others, at, UNHELD_EVERY)
+    price_queries.record(account.pk, {a: marks[a] for a in marks.keys() & held}, at)
+    minute = at.replace(second=0, microsecond=0)
+    price_queries.record(account.pk, others, at, max(minute, account.opened_at or at))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache
 
 from orders.models import Account
+from orders.models.ledger import END_OF_TIME
 from orders.rules.postings import Prices
 from orders.rules.results import Quote
 from orders.store import statements
@@ -23,24 +24,31 @@ _LATEST = """SELECT * FROM orders_price WHERE account_id = %s AND asset = assets
 
 
 def record(
-    account_id: int, prices: Mapping[str, Decimal], at: datetime, at_most_every: timedelta
+    account_id: int,
+    prices: Mapping[str, Decimal],
+    at: datetime,
+    kept_before: datetime | None = None,
 ) -> None:
-    """A price that has not changed only has its row confirmed."""
+    """A price that has not changed only has its row confirmed. One that has changed takes the place
+    of the last, if that is not from before `kept_before`."""
     if prices:
         statements.prepared(
             f"""WITH told AS (
-                SELECT assets.*, last.id, last.at, last.confirmed_at,
-                    last.price = assets.price AS same
+                SELECT assets.*, last.id, last.confirmed_at, last.price = assets.price AS same,
+                    last.at >= %s AS replaces, greatest(%s, last.at + '1 microsecond') AS at
                 FROM unnest(%s::text[], %s::numeric[]) AS assets(asset, price)
                 LEFT JOIN LATERAL ({_LATEST.format("'infinity'")}) last ON true
-            ), confirmed AS (
-                UPDATE orders_price SET confirmed_at = %s
-                WHERE id = ANY(ARRAY(SELECT id FROM told WHERE same AND confirmed_at <= %s))
+            ), changed AS (
+                UPDATE orders_price old SET price = told.price, confirmed_at = %s,
+                    at = CASE WHEN same THEN old.at ELSE told.at END
+                FROM told WHERE old.id = told.id AND old.id = ANY(ARRAY(SELECT id FROM told))
+                    AND CASE WHEN same THEN told.confirmed_at NOT BETWEEN %s AND %s
+                        ELSE replaces END
             ) INSERT INTO orders_price (account_id, asset, price, at, confirmed_at)
-            SELECT %s, asset, price, greatest(%s, at + interval '1 microsecond'), %s FROM told
-            WHERE id IS NULL OR NOT same AND (at <= %s OR at > %s) ON CONFLICT DO NOTHING""",
-            *(list(prices), list(prices.values()), account_id, at, at - CONFIRM_EVERY),
-            *(account_id, at, at, at - at_most_every, at),
+            SELECT %s, asset, price, at, %s FROM told
+            WHERE id IS NULL OR NOT (same OR replaces) ON CONFLICT DO NOTHING""",
+            *(kept_before or END_OF_TIME, at, list(prices), list(prices.values()), account_id),
+            *(at, at - CONFIRM_EVERY, at, account_id, at),
         )
 
 

@@ -1,7 +1,7 @@
 """What an account holds when it is first connected is its opening state, not a break."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from django.utils import timezone
@@ -31,7 +31,7 @@ def open_books(account: Account, venue: Venue) -> None:
         dated = None
         if not journal.account.opened_at:
             dated = opened_at - INSTANT
-            price_queries.record(account.pk, prices, dated, timedelta())
+            price_queries.record(account.pk, prices, dated)
             description = "What the account held when it was connected."
             adjustments.adjust(
                 journal,

@@ -31,24 +31,56 @@ _CHANGED = {
     "orders_logentry": {"id": "10 * n + place", "order_id": "n", "data": _DATA, "raw": "NULL"},
     "orders_fill": {"id": "n", "order_id": "n", "trade_id": "'trade-' || n"},
 }
+_LINE = "account_id, symbol, kind, asset, amount, value, cost, realized, realized_value, slippage"
+_LEDGER = f"""
+    INSERT INTO orders_ledgerentry ({_LINE}, strategy, time, fill_id)
+    SELECT {_LINE}, owner, time - age, n FROM {{copies}} JOIN (
+        SELECT entry.*, order_id FROM orders_ledgerentry entry
+        JOIN orders_fill fill ON fill.id = fill_id WHERE fill_id > {ROOM} AND entry.id < 100
+    ) real ON order_id = model ORDER BY n, real.id
+"""
+_OPENED_LONG_AGO = f"""
+    UPDATE orders_account SET opened_at = opened_at - interval '{DAYS + 1} days';
+    UPDATE orders_ledgerentry SET time = time - interval '{DAYS + 1} days' WHERE kind = 'opening';
+    DELETE FROM orders_ledgertotal;
+    INSERT INTO orders_price (account_id, asset, price, at, confirmed_at)
+    SELECT 1, asset, price, at, at
+    FROM (SELECT DISTINCT ON (asset) asset, price FROM orders_price) known,
+        generate_series(now() - interval '{DAYS + 2} days', now() - interval '1 hour', '1 hour') at
+"""
 _STRATEGY = """
     INSERT INTO orders_strategy (account_id, name, folded_name, has_traded) VALUES (1, %s, %s, true)
 """
 _UNSHIFTED = ("send_by", "deadline")  # The log has these as text.
 # The venue never saw the copies, so an entry takes back what they did to the balances.
 _BOOKS = """
-from django.utils import timezone
-from orders.store import positions
-from orders.store import statements
-from orders.models import Account
+from django.db import transaction
+from orders.ledger import reports
+from orders.models import Account, Fill, LedgerEntry
+from orders.store import ledger_queries, positions, posting, statements
 account = Account.objects.get()
 moved = statements.query(
     "SELECT asset, -sum(amount::numeric) FROM orders_fill, jsonb_each_text(movements) "
     "AS t(asset, amount) WHERE id <= {count} GROUP BY 1"
 )
-account.adjustments.create(key="past", kind="opening", movements={{a: str(n) for a, n in moved}})
-for key in set(account.orders.values_list("strategy", "symbol").distinct()):
-    positions.rebuild(account, *key, 0)
+movements = {{asset: str(amount) for asset, amount in moved}}
+past = account.adjustments.create(key="past", kind="opening", movements=movements)
+nothing = dict.fromkeys(["value", "cost", "realized", "realized_value", "slippage"], 0)
+for asset, amount in moved:
+    LedgerEntry.objects.create(
+        account=account, kind="opening", asset=asset, amount=amount, adjustment=past, **nothing,
+        time=account.opened_at - reports.INSTANT,
+    )
+while True:
+    with transaction.atomic():
+        if not ledger_queries.fold(account.pk):
+            break
+entered, last = reports.books_as_of(account).positions, Fill.objects.get(pk=1)
+for strategy, symbol in set(account.orders.values_list("strategy", "symbol").distinct()):
+    positions.rebuild(account, strategy, symbol, 0)
+    if held := entered.get((strategy, symbol)):
+        cost = account.positions.get(strategy=strategy, symbol=symbol).cost - held.cost
+        posting.restate(account, account.instruments.get(symbol=symbol), strategy, cost, last)
 """
 
 
@@ -62,11 +94,13 @@ def bot_with_a_past(bench, count):
         connection.execute("SET session_replication_role = replica")  # No checks of foreign keys.
         for name in ("rare", *(f"strategy-{n}" for n in range(STRATEGIES))):
             connection.execute(_STRATEGY, (name, name))
+        psycopg.ClientCursor(connection).execute(_OPENED_LONG_AGO)
         for first in range(1, count + 1, BATCH):
             span = {"first": first, "last": min(first + BATCH - 1, count)}
             copies = _COPIES.format(models=models, kinds=len(models), **sizes, **span)
             for table in TABLES:
                 _copy(connection, table, copies)
+            connection.execute(_LEDGER.format(copies=copies))
         connection.execute(
             f"CREATE TEMP VIEW past AS SELECT n, now() - interval '{DAYS} days' * "
             f"(1.01 - n * 10.0 / {count}) AS at FROM generate_series(1, {count // 10}) n"

@@ -10,7 +10,7 @@ from orders.execution.booking import Booking
 from orders.ledger import allocations, sharing_out
 from orders.protection import alarms, cutting, following
 from orders.protection.following import Follower
-from orders.rules import machine
+from orders.rules import machine, postings
 from orders.rules.events import Kind, Source
 from reconciliation.in_doubt import absence
 from reconciliation.incidents import breaks, unexplained
@@ -171,6 +171,16 @@ def late_record_counts_twice():
     return [mock.patch.object(suspense, "late_records", return_value=[])]
 
 
+def fill_is_valued_as_nothing():
+    post = postings.of_trade
+
+    def worthless(trade, strategy, market, *more):
+        made = post(trade, strategy, market, *more)
+        return [replace(each, value=0) for each in made[:1]] + made[1:]
+
+    return [mock.patch.object(postings, "of_trade", worthless)]
+
+
 BUGS = [
     resend_on_unknown,
     not_found_believed_at_once,
@@ -190,4 +200,5 @@ BUGS = [
     liquidation_is_not_shared_out,
     small_losses_do_not_add_up,
     late_record_counts_twice,
+    fill_is_valued_as_nothing,
 ]

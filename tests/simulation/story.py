@@ -17,6 +17,7 @@ from orders.rules.terms import rounded_down
 from orders.store import statements
 from reconciliation.in_doubt import doubts
 from reconciliation.incidents import alerts, breaks, resuming
+from tests.simulation import books
 from tests.simulation.chaos import Chaos
 from tests.simulation.money import Money
 from tests.simulation.promises import Promises
@@ -75,6 +76,7 @@ class Story:
             self._let_it_settle()
             self.promises.at_the_end()
             self._check_breaks()
+            books.check(world)
         story = "SELECT order_id, kind, state, recorded_at FROM orders_logentry ORDER BY id"
         return hashlib.sha256(repr(statements.query(story)).encode()).hexdigest()[:12]
 

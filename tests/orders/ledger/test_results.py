@@ -107,6 +107,7 @@ def test_a_split_and_a_dividend(make_desk):
 def test_what_the_account_came_with_and_transfers_are_no_result(make_desk):
     desk = make_desk(balances={**CASH, "BTC": "2"})
     desk.move_to(51000)
+    desk.jump(1)
     desk.venue.deposit("BTC", "1")
     desk.venue.withdraw("USDT", "5000")
     desk.settle()
@@ -239,7 +240,7 @@ def test_old_prices_are_thinned_to_the_last_of_each_day(make_desk):
     first = datetime(2027, 1, 6, 23, tzinfo=UTC)
     for minutes in range(0, 120, 5):
         at = first + timedelta(minutes=minutes)
-        price_queries.record(desk.account_id, {"SOL": Decimal(100 + minutes)}, at, timedelta())
+        price_queries.record(desk.account_id, {"SOL": Decimal(100 + minutes)}, at)
 
     kept = Price.objects.filter(asset="SOL").order_by("at").values_list("price", flat=True)
     price_queries.thin(desk.account, first + timedelta(days=2), "UTC")
