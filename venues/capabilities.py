@@ -54,6 +54,7 @@ class VenueCapabilities:
     sale_fee_in_base: Decimal = ZERO  # The highest rate, where a sale takes more than it sells.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.
     oco: Oco | None = None  # It takes a stop and a target as one pair.
+    savings_prefix: str = ""  # Before an asset's name, for a balance that is only saved up.
     crosses_zero: bool = True  # One order may turn a long position into a short one.
     refuses_wash_trades: bool = False  # No stop beside an open order on the other side, but an OCO.
 

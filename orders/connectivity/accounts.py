@@ -78,8 +78,9 @@ def add_account(
         neighbours.order_by("pk").values_list("rate_limits", flat=True).last() or []
     )
     with _asking(account) as adapter:
-        warnings = _check_key(account, adapter)
+        warnings = adapter.check_account()
         listing = _listing(adapter, symbols)
+        _check_not_connected(account, adapter)
     try:
         with transaction.atomic():
             account.id_prefix = _installation_prefix()
@@ -121,7 +122,8 @@ def follow(account: Account, symbols: Sequence[str], actor: Actor) -> None:
 def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[str]:
     account.credentials = _sealed(key, secret)
     with _asking(account) as adapter:
-        warnings = _check_key(account, adapter)
+        warnings = adapter.check_account()
+        _check_not_connected(account, adapter)
     with transaction.atomic():
         account.revise(credentials=account.credentials, identity=account.identity)
         audit.record(actor, "keys replaced", account)
@@ -151,16 +153,15 @@ def learn_identity(account: Account, venue: Venue) -> None:
     Account.objects.filter(pk=account.pk).update(identity=account.identity)
 
 
-def _check_key(account: Account, adapter: Venue) -> list[str]:
+def _check_not_connected(account: Account, adapter: Venue) -> None:
     """Two names for one account would each take the other's orders for foreign."""
-    warnings, account.identity = adapter.check_account(), None
+    account.identity = None
     with suppress(VenueError):  # A pass asks again, and a match then raises an alert.
         account.identity = adapter.identity()
     for other in Account.objects.filter(venue=account.venue).exclude(pk=account.pk):
         if account.is_same_as(other) or connections.share_a_key(account, other):
             hint = "" if other.enabled else "; it is switched off, so switch it on"
             raise Conflict(f"that account is already connected as {other}{hint}", field="key")
-    return warnings
 
 
 @contextmanager

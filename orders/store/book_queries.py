@@ -42,7 +42,7 @@ def booked_balance(account_id: int, asset: str) -> Decimal:
 
 
 def balances_and_moves(
-    account_id: int, since: datetime
+    account_id: int, since: datetime, booked_since: datetime
 ) -> tuple[Amounts, list[tuple[datetime, Amounts]]]:
     """Our totals, and what has moved them since, newest first. One statement makes them agree."""
     found = statements.query(
@@ -50,13 +50,14 @@ def balances_and_moves(
         SELECT NULL::timestamptz, 0::bigint, jsonb_object_agg(asset, ours::text)
         FROM orders_balance WHERE account_id = %s
         UNION ALL
-        SELECT venue_time, id, movements FROM orders_fill WHERE account_id = %s AND venue_time > %s
+        SELECT venue_time, id, movements FROM orders_fill
+        WHERE account_id = %s AND venue_time > %s AND booked_at >= %s
         UNION ALL
         SELECT venue_time, id, movements FROM orders_adjustment
-        WHERE account_id = %s AND venue_time > %s
+        WHERE account_id = %s AND venue_time > %s AND booked_at >= %s
         ORDER BY 1 DESC NULLS FIRST, 2 DESC
         """,
-        *(account_id, account_id, since, account_id, since),
+        *(account_id, *(account_id, since, booked_since) * 2),
     )
     moves = [(time, amounts_from_json(orjson.loads(text or "{}"))) for time, _, text in found]
     return moves[0][1], moves[1:]

@@ -22,4 +22,6 @@ def tick() -> None:
 def do_chores(clock: ClockWatcher) -> None:
     clock.check()  # First, or a step forward would look like an outage.
     watchdog.look_around()
-    every_second.send_robust(None)  # Django logs what a receiver raises.
+    for _, outcome in every_second.send_robust(None):
+        if isinstance(outcome, Exception):
+            raise outcome  # Only now, so that every receiver has had its turn.

@@ -101,6 +101,7 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
     outage = _outage(status, is_known=any((a.kind, a.severity) == grave for a in standing))
     if outage:
         trouble[AlertKind.OUTAGE, ""] = outage
+    trouble.update(_orders_at_risk(status, signs))
     if outage and outage["severity"] == Severity.CRITICAL:
         return trouble  # It is the cause of all the rest.
     trouble.update(_failing_reads(status))
@@ -110,7 +111,15 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         trouble[AlertKind.CONNECTED_TWICE, ""] = {"message": message}
     if "symbols" in signs:
         trouble.update(_unchecked_symbols(status))
-    orders = status.account.orders
+    if "fills" in signs:
+        old = status.account.orders.missing_fills().filter(updated_at__lte=status.now - FRESHNESS)
+        trouble.update(_about(status, AlertKind.FILLS_MISSING, "Fills are still missing for", old))
+    return trouble
+
+
+def _orders_at_risk(status: Status, signs: set[str]) -> Trouble:
+    """An outage does not say what is at stake in it, so these stand beside it."""
+    orders, trouble = status.account.orders, {}
     if "cancels" in signs:
         # Where an order ends by being forgotten, believing that can take the settling time.
         patience = CANCEL_PATIENCE + SETTLING * status.account.capabilities.forgets_unfilled_orders
@@ -122,9 +131,6 @@ def _trouble(status: Status, signs: set[str], standing: list[Alert]) -> Trouble:
         trouble.update(
             _about(status, AlertKind.STOP_WAITING, "This stop is not known to rest:", old)
         )
-    if "fills" in signs:
-        old = orders.missing_fills().filter(updated_at__lte=status.now - FRESHNESS)
-        trouble.update(_about(status, AlertKind.FILLS_MISSING, "Fills are still missing for", old))
     return trouble
 
 

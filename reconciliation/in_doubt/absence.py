@@ -54,7 +54,7 @@ def obstacle(account: Account, venue: Venue, order: Order) -> Obstacle | None:
         return Obstacle.LOOK_ALIKE
     if reader.unplaced_fills:
         return Obstacle.STRAY_TRADES
-    if _has_adopted_a_difference(account, order, order.attempted_at) or _differs(
+    if _has_adopted_a_difference(account, order) or _differs(
         account, snapshot, pass_state, matched
     ):
         return Obstacle.BALANCES
@@ -78,13 +78,13 @@ def ended_unfilled(account: Account, venue: Venue, order: Order) -> bool:
     return holding not in books.to_compare_with(account, [snapshot]).difference(snapshot)
 
 
-def _has_adopted_a_difference(account: Account, order: Order, since: datetime | None) -> bool:
+def _has_adopted_a_difference(account: Account, order: Order) -> bool:
     """One in the order's own assets counts however small it is."""
     instrument = account.instruments.get(symbol=order.symbol)
     assets = [account.holding_key(instrument), instrument.rules.quote]
     unexplained = Q(kind=Finding.Kind.UNEXPLAINED, suspense__has_any_keys=assets)
     broken = Q(kind=Finding.Kind.BREAK, cause=AlertKind.BALANCE_MISMATCH, suspense__isnull=False)
-    return account.findings.filter(unexplained | broken, found_at__gte=since).exists()
+    return account.findings.filter(unexplained | broken, found_at__gte=order.attempted_at).exists()
 
 
 def _differs(account: Account, snapshot: Snapshot, pass_state: PassState, matched: bool) -> bool:
@@ -100,7 +100,9 @@ def left_no_trace(account: Account, venue: Venue, order: Order) -> bool:
     _, snapshot = books.take_snapshot(venue)
     holding = account.holding_key(account.instruments.get(symbol=order.symbol))
     differs = holding in books.to_compare_with(account, [snapshot]).difference(snapshot)
-    has_differed = _has_adopted_a_difference(account, order, order.created_at)
+    has_differed = account.findings.filter(
+        suspense__has_key=holding, found_at__gte=order.created_at
+    ).exists()
     return order.price_complete and not (differs or has_differed)
 
 

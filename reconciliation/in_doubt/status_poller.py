@@ -213,7 +213,8 @@ class StatusPoller:
                 reason = "The symbol is delisted, and the balances show no further fill."
                 journal.log(order, Event(Kind.VANISHED, Source.REST, {"reason": reason}))
             elif order.venue_order_id and not (order.is_closed or order.in_doubt):
-                reason = f"The venue no longer knows {order.symbol}: {error}"
+                reason = f"The venue no longer knows {order.symbol}: {error}. It ends by itself "
+                reason += "only if the balances show that nothing more has filled."
                 journal.log(order, Event(Kind.DENIED, Source.REST, {"reason": reason}))
             self._plan(journal, order, after_failure=order.in_doubt)
 

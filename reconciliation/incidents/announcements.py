@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import combinations
 
 from django.db import transaction
 from django.utils import timezone
@@ -22,6 +23,7 @@ from venues.types import ZERO
 
 LONGEST_LIFE = timedelta(days=7)
 MOST_OPEN = 20
+MOST_AT_ONCE = 3  # That one change of a balance is taken to be, unless it is all of them.
 DOUBLE_TAP = timedelta(seconds=5)
 _ASSET = re.compile(r"\w{1,20}")
 
@@ -68,14 +70,18 @@ def withdraw(announcement: Announcement, actor: Actor) -> None:
     notify(announcement.account_id, "alerts")
 
 
-def use_for(account: Account, asset: str, moved: Decimal) -> list[Announcement]:
-    """Use up the one that tells of this move, or all of that way if it takes them together."""
+def use_for(account: Account, asset: str, moved: Decimal) -> tuple[Decimal, list[Announcement]]:
+    """Use up those that best tell of this move. Returns how much of it they cover, and them."""
     waiting = account.announcements.open().filter(asset=asset).select_for_update()
-    same_way = [each for each in waiting if each.amount * moved > 0]
-    same_way.sort(key=lambda each: abs(each.amount - moved))
-    for chosen in (same_way[:1], same_way):
-        if as_announced(moved, sum((each.amount for each in chosen), ZERO)):
-            waiting.filter(pk__in=[each.pk for each in chosen]).update(used_at=timezone.now())
-            notify(account.pk, "alerts")
-            return chosen
-    return []
+    found = list(waiting)
+    groups = [found, *(list(g) for n in range(1, MOST_AT_ONCE + 1) for g in combinations(found, n))]
+    best = min(groups, key=lambda group: (abs(_total(group) - moved), len(group)))
+    if not (covered := as_announced(moved, _total(best))):
+        return ZERO, []
+    waiting.filter(pk__in=[each.pk for each in best]).update(used_at=timezone.now())
+    notify(account.pk, "alerts")
+    return covered, best
+
+
+def _total(group: list[Announcement]) -> Decimal:
+    return sum((each.amount for each in group), ZERO)

@@ -156,9 +156,10 @@ def enter(
 
 def _sound_the_alarm(account: Account, finding: Finding) -> None:
     """All breaks of one kind share the alert that stands."""
-    kind, stake = AlertKind(finding.cause), Stake(finding.at_stake, finding.stake_usd)
-    standing = account.alerts.filter(kind=kind, cleared_at=None).order_by("pk")
-    cause = standing.values_list("cause", flat=True).last() or finding.key
+    kind = AlertKind(finding.cause)
+    standing = account.alerts.filter(kind=kind, cleared_at=None).order_by("pk").last()
+    others = list(standing.breaks.unresolved_breaks().exclude(pk=finding.pk)) if standing else []
+    cause, stake = standing.cause if standing else finding.key, _stake_of([finding, *others])
     finding.alert = alerts.raise_alert(
         account, kind, cause, finding.summary, order=finding.order, stake=stake
     )
@@ -168,20 +169,26 @@ def _sound_the_alarm(account: Account, finding: Finding) -> None:
 
 
 def _restate(alert_id: int, newest: Finding | None = None) -> None:
-    """The alert leads with the worst of its unresolved breaks, and clears with the last."""
-    alert = Alert.objects.filter(pk=alert_id)
-    unresolved = Finding.objects.unresolved_breaks().filter(alert=alert_id).order_by("-pk")
-    if not (found := list(unresolved.defer("ours", "theirs"))):
-        return alerts.clear(alert)
-    worst = max(found, key=lambda each: each.stake_usd or 0)
+    """The alert leads with the worst of its unresolved breaks. It clears with the last of them,
+    and goes into history with the worst of all."""
+    alert, everything = Alert.objects.filter(pk=alert_id), Finding.objects.filter(alert=alert_id)
+    everything = everything.order_by("-pk").defer("ours", "theirs")
+    unresolved = list(everything.unresolved_breaks())
+    found = unresolved or list(everything)
+    worst, stake = max(found, key=lambda each: each.stake_usd or 0), _stake_of(found)
     alert.update(
         message=worst.summary,
         order=worst.order_id,
-        at_stake=stakes.together(Stake(each.at_stake, each.stake_usd) for each in found).text,
-        stake_usd=worst.stake_usd,
+        at_stake=stake.text,
+        stake_usd=stake.usd,
         latest=newest.summary if newest and newest != worst else "",
     )
-    return None
+    if not unresolved:
+        alerts.clear(alert)
+
+
+def _stake_of(findings: list[Finding]) -> Stake:
+    return stakes.together(Stake(each.at_stake, each.stake_usd) for each in findings)
 
 
 def _in_lock_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -2,13 +2,18 @@
 
 from collections.abc import Collection
 
+from django.utils import timezone
+
 from orders import audit
 from orders.audit import SYSTEM
 from orders.connectivity import instruments
 from orders.models import Account, Instrument
+from orders.rules.terms import is_dust
 from orders.signals import notify
+from orders.store import book_queries
 from orders.store.journal import open_journal
 from reconciliation.incidents import alerts, stakes
+from reconciliation.models import Cursor
 from reconciliation.rules.alert_kinds import AlertKind, Severity
 from venues.interface import Venue
 from venues.types import ZERO
@@ -42,6 +47,7 @@ def _tell(account: Account, old: Instrument, new: Instrument) -> None:
     audit.record(SYSTEM, "instrument changed", account, new.symbol, description=news)
     notify(account.pk, "status")
     if new.rules.trading:
+        Cursor.objects.filter(instrument=new).exclude(problem="").update(retry_at=timezone.now())
         alerts.clear(account.alerts.filter(kind=AlertKind.SYMBOL_HALTED, cause=new.symbol))
     elif new.status != old.status:
         _alert(account, new, news)
@@ -57,14 +63,14 @@ def _changed_rules(old: Instrument, new: Instrument) -> str:
 
 
 def _alert(account: Account, instrument: Instrument, news: str) -> None:
+    key, rules = account.holding_key(instrument), instrument.rules
     held = account.positions.filter(symbol=instrument.symbol).exclude(quantity=0)
     size = sum((abs(each.quantity) for each in held), ZERO)
-    is_trapped = size >= max(instrument.rules.min_quantity, instrument.rules.step) and size > 0
-    stake = stakes.NOTHING
-    if is_trapped:
+    if is_trapped := size > 0 and not is_dust(size, None, rules):
         holders = ", ".join(sorted(each.strategy or "the unallocated rest" for each in held))
         news += f" These cannot close their positions: {holders}."
-        stake = stakes.of_holdings({account.holding_key(instrument): size}, account, [instrument])
+    size = size if is_trapped else book_queries.booked_balance(account.pk, key)
+    stake = stakes.of_holdings({key: size} if size else {}, account, [instrument])
     severity = Severity.CRITICAL if is_trapped else Severity.WARNING
     alerts.raise_alert(
         account, AlertKind.SYMBOL_HALTED, instrument.symbol, news, stake=stake, severity=severity

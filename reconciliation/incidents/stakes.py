@@ -72,7 +72,9 @@ def together(stakes: Iterable[Stake]) -> Stake:
     first, *others = ranked = _largest_first(stakes)
     text, total = first.text, _sum(ranked)
     if others:
-        text += f"; with {len(others)} more" + (f", about {_money(total)} USD" if total else "")
+        text += f"; and {len(others)} more" + (
+            f", in all about {_money(total)} USD" if total else ""
+        )
     if total and (unpriced := [each.text for each in others if each.usd is None]):
         text += f", not counting {unpriced[0]}" + (" and others" if unpriced[1:] else "")
     return Stake(text, total)

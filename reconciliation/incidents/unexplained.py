@@ -9,7 +9,8 @@ from django.utils import timezone
 from orders.models import Account
 from orders.store.journal import open_journal
 from reconciliation.incidents import stakes
-from reconciliation.incidents.alerts import raise_alert
+from reconciliation.incidents.alerts import clear, raise_alert
+from reconciliation.incidents.stakes import Stake
 from reconciliation.models import Finding, Resolution
 from reconciliation.rules import tolerance
 from reconciliation.rules.alert_kinds import AlertKind
@@ -26,6 +27,7 @@ class Cause(StrEnum):
     FUNDING = "funding_due"
     GAIN = "gain"
     LOSS = "small_loss"
+    SAVINGS = "savings"
 
 
 def booked_as(entry: Finding) -> str:
@@ -37,7 +39,12 @@ def booked_as(entry: Finding) -> str:
 
 def lost_lately(account: Account, prices: Amounts) -> Decimal:
     """In USD. A break that a person has accounted for no longer counts."""
-    counts = Q(cause=Cause.LOSS) | Q(kind=Finding.Kind.BREAK, resolved_at=None)
+    return _lost(
+        account, prices, Q(cause=Cause.LOSS) | Q(kind=Finding.Kind.BREAK, resolved_at=None)
+    )
+
+
+def _lost(account: Account, prices: Amounts, counts: Q) -> Decimal:
     since = timezone.now() - tolerance.WINDOW
     entries = account.findings.filter(counts, suspense__isnull=False, found_at__gt=since)
     losses = (tolerance.losses_in(each.awaited) for each in entries)
@@ -52,13 +59,25 @@ def warn_of_overdue(account_id: int) -> None:
             stake = stakes.of_holdings(gaps, account, journal.instruments.values())
             message = f"The venue has shown {in_words(gaps)} for a minute, with no record of why."
             if entry.cause == Cause.LOSS:
-                lost = lost_lately(account, stakes.usd_prices(account_id))
-                message += f" Unexplained losses in 24 hours: {lost:,.2f} USD."
-            is_gain = not tolerance.losses_in(gaps)
-            kind = AlertKind.UNEXPLAINED_GAIN if is_gain else AlertKind.UNEXPLAINED_LOSS
-            raise_alert(account, kind, "", message, stake=stake)
+                lost = _lost(account, stakes.usd_prices(account_id), Q(cause=Cause.LOSS))
+                stake = Stake(f"{stake}, and {lost:,.2f} USD of such losses in 24 hours", lost)
+            raise_alert(account, _kind_of(entry), "", message, stake=stake)
             entry.warn_at = None
             entry.save(update_fields=["warn_at"])
+
+
+def end_warning(explained: Finding) -> None:
+    """Once every entry that it was about has its record."""
+    account, kind = explained.account, _kind_of(explained)
+    for alert in account.alerts.filter(kind=kind, cleared_at=None):
+        left = account.findings.filter(kind=Finding.Kind.UNEXPLAINED, suspense__isnull=False)
+        left = left.filter(warn_at=None, found_at__gte=alert.raised_at - 2 * tolerance.RECORD_WAIT)
+        if kind not in map(_kind_of, left.exclude(cause=Cause.SAVINGS)):
+            clear(account.alerts.filter(pk=alert.pk))
+
+
+def _kind_of(entry: Finding) -> AlertKind:
+    return AlertKind.UNEXPLAINED_GAIN if entry.cause == Cause.GAIN else AlertKind.UNEXPLAINED_LOSS
 
 
 def in_words(gaps: Amounts) -> str:

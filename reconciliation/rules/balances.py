@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from venues.capabilities import VenueCapabilities
 from venues.types import ZERO
 
 type Amounts = Mapping[str, Decimal]
@@ -80,13 +81,15 @@ def difference(
 
 
 def patience(
-    gaps: Amounts, exposures: Iterable[SymbolExposure], keeps_positions: bool
+    gaps: Amounts, exposures: Iterable[SymbolExposure], capabilities: VenueCapabilities
 ) -> timedelta | None:
     """How long a difference may be lag. None is "for as long as that order is in doubt"."""
     wait = SECOND_LOOK
     for exposure in exposures:
         holding, quote = gaps.get(exposure.holding), gaps.get(exposure.quote)
-        if keeps_positions:  # Cash and positions are read one after the other.
+        if capabilities.has_perpetuals:  # A fill may cost nothing.
+            like_a_fill = bool(holding)
+        elif capabilities.keeps_positions:  # Cash and positions are read one after the other.
             like_a_fill = bool(holding or (quote and abs(quote) <= exposure.value))
         else:
             like_a_fill = bool(holding and quote and holding * quote < 0)

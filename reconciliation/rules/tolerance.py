@@ -11,6 +11,7 @@ SHARE_OF_EQUITY = Decimal("0.0005")
 MOST = Decimal(50)
 WINDOW = timedelta(hours=24)  # Over which losses add up.
 RECORD_WAIT = timedelta(seconds=60)
+WIDEST_SPREAD = Decimal("0.1")
 LARGEST_TRANSFER_FEE = Decimal("0.05")  # Of the amount.
 
 
@@ -36,14 +37,24 @@ def losses_in(amounts: Amounts) -> dict[str, Decimal]:
     return {key: amount for key, amount in amounts.items() if amount < 0}
 
 
-def is_a_trade(gaps: Amounts, followed: Iterable[InstrumentSpec]) -> bool:
-    """A position has changed, or cash was exchanged in a size that is no dust."""
+def is_a_trade(gaps: Amounts, followed: Iterable[InstrumentSpec], prices: Amounts) -> bool:
+    """A position has changed, or cash that is no dust was exchanged for about its worth."""
     if any(key.startswith(POSITION_PREFIX) for key in gaps):
         return True
-    is_exchange = len(gaps) == 2 and len(losses_in(gaps)) == 1
-    return is_exchange and any(
-        each.quote in gaps and abs(gaps[each.quote]) >= each.min_value for each in followed
-    )
+    for each in followed:
+        if (cash := gaps.get(each.quote)) and abs(cash) >= each.min_value:
+            got = worth({key: gap for key, gap in gaps.items() if gap * cash < 0}, prices)
+            paid = worth({each.quote: cash}, prices)
+            if got is None or (paid and abs(got - paid) <= paid * WIDEST_SPREAD):
+                return True
+    return False
+
+
+def into_savings(gaps: Amounts, prefix: str) -> dict[str, Decimal]:
+    """The part that has only moved between an asset and the venue's savings of it."""
+    saved = {key: -gaps.get(prefix + key, ZERO) for key in gaps} if prefix else {}
+    moved = overlap(gaps, saved)
+    return moved | {prefix + key: -amount for key, amount in moved.items()}
 
 
 def as_announced(moved: Decimal, announced: Decimal) -> Decimal:

@@ -23,7 +23,7 @@ from reconciliation.models import Finding
 from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import PassState
-from reconciliation.rules.tolerance import as_announced, losses_in
+from reconciliation.rules.tolerance import MOST, as_announced, losses_in
 from reconciliation.runs import pricing, suspense
 from venues.interface import Venue, VenueError
 from venues.types import ZERO, Activity, ActivityKind, position_key
@@ -87,20 +87,20 @@ def _book(journal: Journal, key: str, activity: Activity) -> bool:
 
 def _check_announced(journal: Journal, transfer: Activity) -> None:
     """A record uses up its announcement too, or that could cover a second move."""
-    account, moved = journal.account, transfer.movements
-    awaited = suspense.entries(account).filter(cause=Cause.ANNOUNCED)
-    ahead = [each.awaited for each in awaited]  # Of their records.
-    unannounced = {
-        asset: amount
-        for asset, amount in moved.items()
-        if not any(as_announced(amount, each.get(asset, ZERO)) for each in ahead)
-        and not announcements.use_for(account, asset, amount)
-    }
-    is_exchange = any(amount > 0 for amount in moved.values())
-    if (left := losses_in(unannounced)) and not is_exchange:
-        stake = stakes.of_holdings(left, account, journal.instruments.values())
+    account = journal.account
+    left = losses_in({a: _unannounced(account, a, n) for a, n in transfer.movements.items()})
+    stake = stakes.of_holdings(left, account, journal.instruments.values())
+    is_a_fee = left != losses_in(transfer.movements) and stake.usd and stake.usd <= MOST
+    if left and not is_a_fee:
         told = {"description": transfer.description, "at_stake": stake.text}
         audit.record(SYSTEM, "money left unannounced", account, **told)
+
+
+def _unannounced(account: Account, asset: str, moved: Decimal) -> Decimal:
+    for entry in suspense.entries(account).filter(cause=Cause.ANNOUNCED):  # Ahead of its record.
+        if covered := as_announced(moved, entry.awaited.get(asset, ZERO)):
+            return moved - covered
+    return moved - announcements.use_for(account, asset, moved)[0]
 
 
 def _split(journal: Journal, key: str, activity: Activity, held: Decimal) -> None:

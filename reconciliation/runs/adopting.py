@@ -7,6 +7,7 @@
 Each stays in suspense, so that a record which comes later can take its place.
 """
 
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -37,10 +38,13 @@ class Adoption:
 
     def book(self, gaps: Amounts, caveat: str) -> None:
         gaps = subtract(gaps, self._book_announced(gaps))
+        if saved := tolerance.into_savings(gaps, self.account.capabilities.savings_prefix):
+            self._book_in_peace(Cause.SAVINGS, saved, "It is still the account's.", warns=False)
+        gaps = subtract(gaps, saved)
         funding = tolerance.overlap(gaps, self._funding_left())
         rest = subtract(gaps, funding)
         if self._is_a_break(rest):
-            return self._raise_break(gaps, f"{self._how_it_adds_up(rest)} {caveat}".strip())
+            return self._raise_break(gaps, self._sum_of_losses(rest), caveat)
         if funding:
             self._book_in_peace(Cause.FUNDING, funding, "Funding is due, and has no record yet.")
         if tolerance.losses_in(rest):
@@ -54,9 +58,9 @@ class Adoption:
     def _book_announced(self, gaps: Amounts) -> Amounts:
         booked: dict[str, Decimal] = {}
         for asset, gap in gaps.items():
-            if used := announcements.use_for(self.account, asset, gap):
-                announced = sum((each.amount for each in used), ZERO)
-                moved = {asset: tolerance.as_announced(gap, announced)}
+            covered, used = announcements.use_for(self.account, asset, gap)
+            if used:
+                moved = {asset: covered}
                 names = " and ".join(sorted({each.actor for each in used}))
                 summary = f"{_shows(moved)} {names} announced that."
                 key = f"{self.key}:announced:{asset}"
@@ -79,19 +83,18 @@ class Adoption:
         return tolerance.losses_in(left)
 
     def _is_a_break(self, gaps: Amounts) -> bool:
-        if tolerance.is_a_trade(gaps, (each.rules for each in self.journal.instruments.values())):
+        followed = (each.rules for each in self.journal.instruments.values())
+        if tolerance.is_a_trade(gaps, followed, self.valuation.prices):
             return True
         lost = tolerance.worth(tolerance.losses_in(gaps), self.valuation.prices)
         return lost is None or bool(lost and lost + self._lost_before > self.valuation.tolerance)
 
-    def _how_it_adds_up(self, gaps: Amounts) -> str:
+    def _sum_of_losses(self, gaps: Amounts) -> Decimal | None:
         """For a break that would be none by itself."""
-        most = self.valuation.tolerance
         lost = tolerance.worth(tolerance.losses_in(gaps), self.valuation.prices)
-        if not (lost and lost <= most < lost + self._lost_before):
-            return ""
-        total = lost + self._lost_before
-        return f"That makes {total:,.2f} USD in 24 hours, past the tolerance of {most:,.2f}."
+        if lost and lost <= self.valuation.tolerance < lost + self._lost_before:
+            return lost + self._lost_before
+        return None
 
     @cached_property
     def _lost_before(self) -> Decimal:
@@ -103,10 +106,15 @@ class Adoption:
         warn_at = self.journal.now + tolerance.RECORD_WAIT if warns else None
         self._note(Finding.Kind.UNEXPLAINED, cause, key, gaps, summary, warn_at=warn_at)
 
-    def _raise_break(self, gaps: Amounts, remarks: str) -> None:
-        summary = f"{_shows(gaps)} {remarks}".strip()
+    def _raise_break(self, gaps: Amounts, lost_in_all: Decimal | None, caveat: str) -> None:
+        stake, adding_up = self._stake(gaps), ""
+        if lost_in_all:
+            total, most = f"{lost_in_all:,.2f} USD in 24 hours", self.valuation.tolerance
+            adding_up = f"That makes {total}, past the tolerance of {most:,.2f}."
+            stake = replace(stake, text=f"{stake}, and {total}")
+        summary = " ".join(filter(None, (_shows(gaps), adding_up, caveat)))
         self._move(self.key, gaps, unexplained.DIFFERENCE, summary)
-        kind, stake = AlertKind.BALANCE_MISMATCH, self._stake(gaps)
+        kind = AlertKind.BALANCE_MISMATCH
         raise_break(self.account, kind, self.key, summary, stake=stake, **self._evidence(gaps))
 
     def _move(self, key: str, gaps: Amounts, kind: str, summary: str) -> None:

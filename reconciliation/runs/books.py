@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from django.utils import timezone
@@ -17,6 +17,7 @@ from reconciliation.rules.pass_state import Snapshot
 from venues.interface import Venue
 from venues.types import ZERO, Holdings, Side
 
+NEVER = datetime.fromtimestamp(0, UTC)
 # How far a snapshot may trail our fills. The short reach is tried first, as it usually does.
 REACHES = (timedelta(seconds=1), timedelta(seconds=60))
 
@@ -44,15 +45,19 @@ def take_snapshot(venue: Venue) -> tuple[Holdings, Snapshot]:
     return holdings, Snapshot(totals=totals, taken_at=taken_at, venue_time=venue_time)
 
 
-def read(account: Account, moves_since: datetime) -> Books:
-    totals, moves = book_queries.balances_and_moves(account.pk, moves_since)
+def read(account: Account, moves_since: datetime, booked_since: datetime | None = None) -> Books:
+    booked_since = booked_since or NEVER
+    totals, moves = book_queries.balances_and_moves(account.pk, moves_since, booked_since)
     return Books(account, totals, [Move(*move) for move in moves])
 
 
-def to_compare_with(account: Account, snapshots: list[Snapshot]) -> Books:
-    """Books that reach back as far as it takes to judge these snapshots, oldest first."""
-    for reach in REACHES:
-        books = read(account, snapshots[0].venue_time - reach)
+def to_compare_with(
+    account: Account, snapshots: list[Snapshot], equal_at: datetime | None = None
+) -> Books:
+    """Books that reach back as far as it takes to judge these snapshots, oldest first. No snapshot
+    trails by long what the venue had already shown at `equal_at`."""
+    for reach, booked_since in zip(REACHES, (None, equal_at), strict=True):
+        books = read(account, snapshots[0].venue_time - reach, booked_since)
         if any(not books.difference(snapshot) for snapshot in snapshots[-2:]):
             break
     return books

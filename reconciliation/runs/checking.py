@@ -46,7 +46,9 @@ class Check:
         symbols, pass_state = self.symbols, self.pass_state
         holdings, snapshot = self._read_balances()
         symbols.retry()
-        comparison = Comparison(self.account, [*pass_state.unexplained, snapshot])
+        comparison = Comparison(
+            self.account, [*pass_state.unexplained, snapshot], pass_state.equal_at
+        )
         pass_state.unexplained = comparison.snapshots
         if comparison.snapshots and (full or not comparison.is_just_busy):
             symbols.fills(symbols.holding(comparison.differing), pass_state.matched_until)

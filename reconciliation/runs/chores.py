@@ -23,6 +23,7 @@ from venues.types import Holdings
 PRICES_EVERY = timedelta(seconds=3)
 PRICES_UNDER_A_LOSS_LIMIT = timedelta(seconds=0.9)
 ASSETS_EVERY = timedelta(seconds=60)
+ASSETS_WHILE_POLLING = timedelta(seconds=150)  # Then each request is one fewer to find a fill.
 FOLD_EVERY = timedelta(seconds=5)
 THIN_EVERY = timedelta(minutes=10)
 OLD_PRICE = timedelta(seconds=30)
@@ -64,9 +65,8 @@ class Chores:
         daily_loss.check(self.account)
         look_at_brackets(self.account.pk)
         self._rules()
-        if _is_due(
-            state.assets_priced_at, AGAIN_SOON if "USD prices" in state.failing else ASSETS_EVERY
-        ):
+        every = ASSETS_EVERY if self.account.capabilities.has_stream else ASSETS_WHILE_POLLING
+        if _is_due(state.assets_priced_at, AGAIN_SOON if "USD prices" in state.failing else every):
             state.assets_priced_at = self.now
             self._read("USD prices", lambda: self._price_assets(holdings))
         self._keep_the_ledger_quick()
@@ -79,6 +79,8 @@ class Chores:
         elif _is_due(state.history_asked_at, HISTORY_EVERY * self.accounts_sharing):
             state.history_asked_at = self.now
             self._next_history()
+            held = self.account.positions.exclude(quantity=0).values_list("symbol", flat=True)
+            account_queries.doubt_rules(self.account.pk, set(held))  # A halt may give no sign.
 
     def read_records(self, gaps: Amounts) -> VenueError | None:
         def read() -> None:
@@ -94,7 +96,7 @@ class Chores:
         return problem
 
     def _prices(self) -> None:
-        """A symbol that loses its price may be gone."""
+        """A symbol that loses its price may be gone, and one that gets one may be back."""
         prices, state = pricing.read_symbols(self.account, self.venue), self.pass_state
         # A venue that charges for each price gives none while its last ones are recent.
         unpriced = [
@@ -103,7 +105,8 @@ class Chores:
             if each.rules.trading and symbol not in prices
             if prices or not is_recent(each.priced_at, self.now, OLD_PRICE)
         ]
-        account_queries.doubt_rules(self.account.pk, set(unpriced).difference(state.unpriced))
+        relisted = {n for n, e in self.symbols.instruments.items() if e.delisted_at and n in prices}
+        account_queries.doubt_rules(self.account.pk, {*unpriced} - {*state.unpriced} | relisted)
         state.unpriced = unpriced
         if unpriced:
             raise VenueError(f"The venue gives none for {', '.join(unpriced[:5])}")

@@ -21,8 +21,10 @@ class Comparison:
     Old ones are tried again, since on a busy account the newest may always be a fill ahead.
     """
 
-    def __init__(self, account: Account, snapshots: list[Snapshot]) -> None:
-        self.account, self.snapshots = account, snapshots
+    def __init__(
+        self, account: Account, snapshots: list[Snapshot], equal_at: datetime | None
+    ) -> None:
+        self.account, self.snapshots, self.equal_at = account, snapshots, equal_at
         self.matched: Snapshot | None = None
         if len(snapshots) > MOST_SNAPSHOTS:
             del snapshots[1:-MOST_SNAPSHOTS]
@@ -32,7 +34,7 @@ class Comparison:
         self.gaps: list[dict[str, Decimal]] = []
         if not self.snapshots:
             return
-        self.books = books.to_compare_with(self.account, self.snapshots)
+        self.books = books.to_compare_with(self.account, self.snapshots, self.equal_at)
         for index in reversed(range(len(self.snapshots))):
             if not (gaps := self.books.difference(self.snapshots[index])):
                 self.matched = self.snapshots[index]
@@ -64,7 +66,7 @@ class Comparison:
             self._skip(are_ours.index(False))
             return self.grace_ends_at(instruments)
         oldest = self.snapshots[0]
-        wait = balances.patience(self.gaps[0], ours, capabilities.keeps_positions)
+        wait = balances.patience(self.gaps[0], ours, capabilities)
         if wait is None:
             return None
         if are_ours[0]:

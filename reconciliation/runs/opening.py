@@ -1,7 +1,7 @@
 """What an account holds when it is first connected is its opening state, not a break."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 
 from django.utils import timezone
@@ -14,10 +14,9 @@ from orders.store import account_queries, price_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.models import Cursor
 from reconciliation.runs import pricing
+from reconciliation.runs.books import NEVER
 from venues.interface import Venue, VenueError
 from venues.types import ZERO, Holdings
-
-NEVER = datetime.fromtimestamp(0, UTC)
 
 
 def open_books(account: Account, venue: Venue) -> None:

@@ -19,7 +19,7 @@ from orders.store import account_queries, book_queries, bracket_queries, starts
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
-from reconciliation.incidents import daily_loss, halts
+from reconciliation.incidents import daily_loss, halts, stakes
 from reconciliation.models import Pass, SyncState
 from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
@@ -180,6 +180,8 @@ class _Run:
     def _open(self, venue: Venue) -> None:
         if not all(each.opened_at for each in account_queries.instruments(self.account.pk)):
             open_books(self.account, venue)
+            if not self.account.opened_at and stakes.usd_prices(self.account.pk):
+                self.pass_state.assets_priced_at = self.started_at  # With the opening state.
             self.account.refresh_from_db(fields=["opened_at"])
             self.full = True
 

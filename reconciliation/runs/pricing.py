@@ -37,14 +37,16 @@ def of_assets(account: Account, venue: Venue, keys: Collection[str]) -> dict[str
     """In the account's currency, where no followed symbol tells. An asset that has left keeps its
     last price in USD, since its loss still counts."""
     followed = account_queries.instruments(account.pk)
-    assets = {key for key in keys if not key.startswith(POSITION_PREFIX)}
-    assets |= {"USD", settings.DESK_CURRENCY, *(each.rules.quote for each in followed)}
-    usd_prices = venue.usd_prices(sorted(assets))
-    stored = amounts_to_json(stakes.usd_prices(account.pk) | usd_prices)
-    SyncState.objects.filter(pk=account.pk).update(usd_prices=stored)
     trading = {each.symbol: each.price for each in followed if each.price and each.rules.trading}
     told = marks.from_symbols(account, followed, trading)
-    return {a: price for a, price in marks.from_usd(account, usd_prices).items() if a not in told}
+    assets = {key for key in keys if not key.startswith(POSITION_PREFIX)}
+    assets |= {"USD", settings.DESK_CURRENCY, *(each.rules.quote for each in followed)}
+    asked = venue.usd_prices(sorted(assets - told.keys()))
+    usd_prices = stakes.usd_prices(account.pk) | asked
+    if rate := usd_prices.get(account.currency):
+        usd_prices |= {asset: told[asset] * rate for asset in assets & told.keys()}
+    SyncState.objects.filter(pk=account.pk).update(usd_prices=amounts_to_json(usd_prices))
+    return marks.from_usd(account, asked)
 
 
 def of_positions(account: Account, holdings: Holdings) -> dict[str, Decimal]:

@@ -161,6 +161,8 @@ def _explain(journal: Journal, entry: Finding, part: Amounts, record: Record) ->
         elif not entry.resolved_at:
             breaks.enter(account, entry, Resolution.Verdict.RECORDED, SYSTEM, record.description)
     entry.save(update_fields=["suspense", "warn_at", "resolved_at"])
+    if entry.kind == Finding.Kind.UNEXPLAINED:
+        unexplained.end_warning(entry)
     notify(account.pk, "alerts")
 
 

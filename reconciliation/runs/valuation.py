@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from orders.ledger import reports
 from orders.models import Account
 from reconciliation.incidents import stakes
 from reconciliation.rules import tolerance
@@ -47,8 +48,7 @@ def read(
 def _funding_due(
     account: Account, venue: Venue, snapshot: Snapshot
 ) -> tuple[Amounts, datetime | None]:
-    totals = snapshot.totals
-    held = [key.removeprefix(POSITION_PREFIX) for key in totals if key.startswith(POSITION_PREFIX)]
+    held = _lately_held(account, snapshot)
     due = {
         symbol: each
         for symbol, each in (venue.funding(held) if held else {}).items()
@@ -56,6 +56,18 @@ def _funding_due(
     }
     owed: dict[str, Decimal] = defaultdict(Decimal)
     for symbol, each in due.items():
-        payment = -totals[position_key(symbol)] * each.mark_price * each.rate
+        payment = -_position_at(account, symbol, each.due_at) * each.mark_price * each.rate
         owed[each.asset] += min(payment, ZERO)
     return owed, min((each.due_at for each in due.values()), default=None)
+
+
+def _lately_held(account: Account, snapshot: Snapshot) -> list[str]:
+    """A position may have been closed just after its funding."""
+    then = reports.books_as_of(account, snapshot.venue_time - FUNDING_IS_DUE_FOR).totals
+    now = reports.books_as_of(account).totals
+    keys = {*snapshot.totals, *(line.asset for line in now if now[line] != then.get(line))}
+    return sorted(k.removeprefix(POSITION_PREFIX) for k in keys if k.startswith(POSITION_PREFIX))
+
+
+def _position_at(account: Account, symbol: str, time: datetime) -> Decimal:
+    return reports.books_as_of(account, time).balances.get(position_key(symbol), ZERO)

@@ -6,6 +6,7 @@ from decimal import Decimal
 from venues.capabilities import DuplicateRule, Oco, RateLimit, VenueCapabilities
 from venues.types import OrderType, TimeInForce
 
+EARN_PREFIX = "LD"  # BTC in a flexible Earn product shows among the balances as LDBTC.
 _TIMES_IN_FORCE = (TimeInForce.GTC, TimeInForce.IOC, TimeInForce.FOK)
 
 SPOT = VenueCapabilities(
@@ -33,6 +34,7 @@ SPOT = VenueCapabilities(
     # Balances have eight decimals, and a price times a quantity can have more.
     other_rounding=Decimal("0.000002"),
     oco=Oco.ENDS_STOP,
+    savings_prefix=EARN_PREFIX,
 )
 
 USDM = replace(
@@ -44,6 +46,7 @@ USDM = replace(
     has_perpetuals=True,
     enforces_reduce_only=True,
     oco=None,
+    savings_prefix="",
     rate_limits=(
         RateLimit("weight", 2_400, 60),
         RateLimit("orders", 300, 10, per_account=True),

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
+from venues.binance.capabilities import EARN_PREFIX
 from venues.dollars import DOLLARS
 
-EARN_PREFIX = "LD"  # BTC in a flexible Earn product shows among the balances as LDBTC.
 _COINS_THAT_LOOK_LIKE_EARN = ("LDO",)
 
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from venues.binance.valuation import EARN_PREFIX
+from venues.binance.capabilities import EARN_PREFIX
 from venues.payload import amount, evidence, from_ms, name, number, rows, text, whole
 from venues.types import ZERO, Activity, ActivityKind, plain
 

@@ -62,7 +62,7 @@ def test_statements_per_step_for_a_batch_of_any_size(world, orders, monkeypatch)
     monkeypatch.setattr(positions, "CHECKPOINT_EVERY", 2**62)
     life(world, statements)
     costs = life(world, statements, orders)
-    assert costs.pop("pass") <= 25  # It varies with the chores that are due.
+    assert costs.pop("pass") <= 30  # It varies with the chores that are due.
     assert costs == {
         "intake": 13,
         "claim": 8 + (orders > 16),  # Near the end of its budget, it asks what stops need of it.

@@ -35,7 +35,8 @@ def test_verify_names_each_difference(world, tampering, words):
 
     with transaction.atomic():
         statements.query(f"UPDATE {tampering}")
-        (difference,) = verify.differences()
+        difference, *in_the_ledger = verify.differences()
         transaction.set_rollback(True)
 
     assert words in difference
+    assert ["the ledger" in each for each in in_the_ledger] == [True] * ("order " not in tampering)

@@ -149,3 +149,16 @@ def test_a_pair_that_an_earlier_release_let_in_is_an_alert(world):
     SyncState.objects.filter(pk=world.account_id).update(pass_state={})
 
     world.run_until(lambda: again.alerts.filter(kind="connected_twice").exists(), 5)
+
+
+def test_an_outage_neither_clears_nor_hides_a_cancel_that_is_not_confirmed(world):
+    order = world.working("buy", "2", "49000")
+    world.venue.fault("outage", for_seconds=100)
+    world.run(40)
+    acknowledge_all(world)
+
+    world.cancel(order)
+    world.run(30)
+
+    alert = world.account.alerts.get(kind="cancel_unconfirmed", cleared_at=None)
+    assert alert.at_stake == "2 BTC, worth 98,000.00 USDT" and not alert.acknowledged_at

@@ -101,3 +101,24 @@ def test_an_order_that_filled_just_before_a_delisting_stays_in_doubt_until_dropp
     assert order.state == "CANCELED"
     world.run_until(lambda: world.balances() == world.venue_balances())
     assert "balance_mismatch" in [each.cause for each in world.breaks]
+
+
+def test_orders_go_within_ten_seconds_of_a_relisting(world):
+    world.working(*bid(world))
+    world.venue.fault("mute")
+    world.control.delist("BTC/USDT")
+    world.run(60)
+
+    world.control.reopen("BTC/USDT")
+    world.run(6)
+    order = world.place("sell", "0.1")
+
+    assert world.run_until(lambda: order.state == "FILLED") < 4
+
+
+def test_a_halt_under_a_position_is_noticed_with_no_sign(world):
+    world.filled("buy", "1")
+
+    world.control.halt("BTC/USDT")
+
+    assert world.run_until(lambda: status(world) == "halted") < 65

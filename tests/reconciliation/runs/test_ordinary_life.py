@@ -142,7 +142,9 @@ def test_the_tolerance_follows_the_equity(make_world, balances, asset, amount, p
     assert world.status.paused == pauses
 
 
-def test_a_small_trade_on_a_symbol_that_is_not_followed_is_no_small_loss(world):
+@pytest.mark.parametrize("fees", [{}, {"fee_asset": "BNB"}])
+def test_a_small_trade_on_a_symbol_that_is_not_followed_is_no_small_loss(make_world, fees):
+    world = make_world(balances={"USDT": "100000", "BNB": "1"}, **fees)
     world.venue.trade("SOL/USDT", "buy", "0.1")
 
     assert world.run_until(lambda: world.status.paused) < 3
@@ -318,9 +320,78 @@ def test_the_largest_loss_leads_the_alert_and_each_is_told(make_world):
     (alert,) = world.alerts
     assert alert.message == "The venue shows 9 BTC less than our books."
     assert alert.at_stake.startswith("9 BTC, about 450,000.00 USDT")
-    assert alert.at_stake.endswith("with 2 more, about 450,501.00 USD")
+    assert alert.at_stake.endswith("and 2 more, in all about 450,501.00 USD")
     assert alert.latest == "The venue shows 1 USDT less than our books."
     assert told == [True, True, False]
     assert alerts.acknowledge(seen, OPERATOR, seen=seen) == 0
     breaks.resolve(world.breaks[1], "transfer", OPERATOR)
     assert world.alerts[0].message == "The venue shows 500 USDT less than our books."
+    breaks.resolve_together(world.breaks[::2], "transfer", OPERATOR)
+    assert world.alerts[0].cleared_at and world.alerts[0].at_stake.startswith("9 BTC")
+
+
+@pytest.mark.parametrize("how", ["a deposit and dust", "a fee and a rebate", "savings"])
+def test_two_assets_that_move_at_once_need_be_no_trade(world, how):
+    world.run(1)
+    world.venue.lag(5, on="activities")
+
+    if how == "savings":
+        world.venue.earn("USDT", "5000")
+    else:
+        world.venue.move_wallet("USDT", "5000" if how == "a deposit and dust" else "-20")
+        world.venue.move_wallet("ETH", "-0.00001" if how == "a deposit and dust" else "0.00001")
+    world.run(20)
+
+    assert agree(world) and world.is_calm
+
+
+def test_a_loss_that_undoes_a_deposit_is_found_at_once(world):
+    world.venue.deposit("USDT", "900000")
+    world.run(5)
+
+    assert lose(world, "USDT", "900000") < 3
+
+
+def test_what_leaves_beyond_an_announcement_is_told(world):
+    announce(world, "USDT", "-100000")
+
+    world.venue.withdraw("USDT", "104900")
+    world.run(5)
+
+    assert told_of_leaving() == ["4900 USDT"]
+
+
+def test_two_of_three_announced_transfers_may_come_together(world):
+    for amount in ("-1000", "-2000", "-7000"):
+        announce(world, "USDT", amount)
+
+    lose(world, "USDT", "3000")
+
+    assert [each.amount for each in world.account.announcements.open()] == [-7000]
+    assert world.is_calm
+
+
+def test_funding_is_due_on_a_position_that_was_closed_just_after(perpetual):
+    perpetual.venue.lag(25, on="activities")
+    perpetual.venue.pay_funding("BTC/USDT", "0.0003")
+    perpetual.jump(0.01)
+
+    perpetual.filled("sell", "10")
+    perpetual.run(40)
+
+    assert perpetual.is_calm
+
+
+def test_a_resting_order_does_not_slow_the_alarm_on_a_perpetual(perpetual):
+    perpetual.working("buy", "1", "49000")
+
+    assert lose(perpetual, "USDT", "500") < 3
+
+
+def test_the_warning_of_a_small_loss_ends_with_its_record(world):
+    world.run(1)
+    world.venue.lag(80, on="activities")
+    world.venue.withdraw("USDT", "5")
+    world.run_until(lambda: world.alerts)
+
+    assert world.run_until(lambda: world.alerts[0].cleared_at) < 70

@@ -133,7 +133,7 @@ def test_a_small_fee_is_not_booked_as_rounding_while_the_records_cannot_be_read(
 
 
 def test_cash_that_nothing_explains_is_a_break(world):
-    world.venue.withdraw("USD", 2, record=False)
+    world.venue.withdraw("USD", 200, record=False)
 
     world.run_until(lambda: world.status.paused, 20)
 

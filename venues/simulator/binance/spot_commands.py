@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from venues.binance.valuation import EARN_PREFIX
+from venues.binance.capabilities import EARN_PREFIX
 from venues.simulator.clearing import SMALLEST_AMOUNT
 from venues.simulator.commands import Amount, CommandGroup, nonzero, positive
 from venues.types import ActivityKind, plain
