@@ -4,6 +4,7 @@ from collections import defaultdict
 from decimal import Decimal
 
 from orders.ledger import reports
+from orders.models import LedgerEntry
 from orders.rules import results
 from venues.types import POSITION_PREFIX
 
@@ -52,17 +53,17 @@ def check(world):
     in_steps = results.joined(reports.steps(account, None, None, cuts))
     for strategy, result in whole.by_strategy().items():
         assert not in_steps.by_strategy()[strategy].net - result.net, f"{strategy} does not add up"
-    _check_fees_and_funding(world, reports.books_as_of(account))
+    _check_fees_and_funding(world)
 
 
-def _check_fees_and_funding(world, books):
+def _check_fees_and_funding(world):
     ledger, theirs, ours = world.venue.ledger(), defaultdict(Decimal), defaultdict(Decimal)
     for trade in ledger["trades"]:
         theirs["fee", trade["fee_asset"]] -= Decimal(trade["fee"])
     for entry in ledger["entries"]:
         for asset, amount in entry["movements"].items() if entry["kind"] == "funding" else ():
             theirs["funding", asset] += Decimal(amount)
-    for line, sums in books.totals.items():
-        ours[line.kind, line.asset] += sums.amount
+    for each in LedgerEntry.objects.exclude(kind="fee", fill=None):  # Those are the venue's others.
+        ours[each.kind, each.asset] += each.amount
     for key, amount in theirs.items():
         assert ours[key] == amount, f"The ledger has {ours[key]} as {key}, the venue {amount}"
