@@ -47,14 +47,21 @@ class Client(Operations):
     """Safe to share between threads. `with` takes the strategy's lease at once, and releases it."""
 
     place = _blocking(Operations._place)
+    place_batch = _blocking(Operations._place_batch)
     amend = _blocking(Operations._amend)
     cancel = _blocking(Operations._cancel)
+    cancel_orders = _blocking(Operations._cancel_orders)
     order = _blocking(Operations._order)
     orders = _blocking(Operations._orders)
     wait = _blocking(Operations._wait)
     account = _blocking(Operations._account)
     positions = _blocking(Operations._positions)
     balances = _blocking(Operations._balances)
+    markets = _blocking(Operations._markets)
+    fills = _blocking(Operations._fills)
+    ledger = _blocking(Operations._ledger)
+    pnl = _blocking(Operations._pnl)
+    alerts = _blocking(Operations._alerts)
     cursor = _blocking(Operations._cursor)
 
     _heartbeat: tuple[threading.Thread, threading.Event] | None = None
@@ -120,14 +127,21 @@ class AsyncClient(Operations):
     """The same as `Client`, for asyncio."""
 
     place = _awaitable(Operations._place)
+    place_batch = _awaitable(Operations._place_batch)
     amend = _awaitable(Operations._amend)
     cancel = _awaitable(Operations._cancel)
+    cancel_orders = _awaitable(Operations._cancel_orders)
     order = _awaitable(Operations._order)
     orders = _awaitable(Operations._orders)
     wait = _awaitable(Operations._wait)
     account = _awaitable(Operations._account)
     positions = _awaitable(Operations._positions)
     balances = _awaitable(Operations._balances)
+    markets = _awaitable(Operations._markets)
+    fills = _awaitable(Operations._fills)
+    ledger = _awaitable(Operations._ledger)
+    pnl = _awaitable(Operations._pnl)
+    alerts = _awaitable(Operations._alerts)
     cursor = _awaitable(Operations._cursor)
 
     _heartbeat: asyncio.Task[None] | None = None

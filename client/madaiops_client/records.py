@@ -1,7 +1,7 @@
 """What MadaiOps returns. The fields are those of the HTTP API."""
 
-from dataclasses import dataclass, fields, is_dataclass
-from datetime import datetime
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import date, datetime
 from decimal import Decimal
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -27,6 +27,21 @@ class Fill:
     price: Decimal
     fee: Decimal
     fee_asset: str
+
+
+@dataclass(frozen=True)
+class Trade(Fill):
+    """A fill with its order's particulars."""
+
+    id: int
+    time: datetime
+    reverses: str | None
+    order_id: int
+    client_order_id: str
+    strategy: str | None
+    symbol: str
+    side: Side
+    tag: str | None
 
 
 @dataclass(frozen=True)
@@ -79,12 +94,22 @@ class Order:
     created_at: datetime
     confirmed_at: datetime | None
     fills: list[Fill]
+    quote_quantity: Decimal | None = None
+    tag: str | None = None
+    decision_price: Decimal | None = None
+    slippage: Decimal | None = None
 
     @property
     def is_final(self) -> bool:
         """It has ended, every fill is known, and no replacement is on its way."""
         ended = self.state in ("FILLED", "CANCELED", "REJECTED", "EXPIRED")
         return ended and self.price_complete and not (self.in_doubt or self.amending)
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    items: list[Order]
+    spared: list[Order]
 
 
 @dataclass(frozen=True)
@@ -121,14 +146,107 @@ class Position:
     quantity: Decimal
     entry_price: Decimal
     realized: Decimal
+    unrealized: Decimal | None = None
+    fees: dict[str, Decimal] = field(default_factory=dict, hash=False)
+    last_price: Decimal | None = None
+    priced_at: datetime | None = None
+    price_age_seconds: float | None = None
+    price_stale: bool = True
 
 
 @dataclass(frozen=True)
 class Balance:
     asset: str
     total: Decimal
-    free: Decimal
-    locked: Decimal
+    free: Decimal | None  # None for a past moment, as is the next.
+    locked: Decimal | None
+    booked: Decimal | None = None
+
+
+@dataclass(frozen=True)
+class Market:
+    """A rule that the venue does not have is None."""
+
+    symbol: str
+    venue_symbol: str
+    base: str
+    quote: str
+    perpetual: bool
+    status: Literal["trading", "halted", "delisted"]
+    tick: Decimal | None
+    tick_below_one: Decimal | None
+    min_price: Decimal | None
+    max_price: Decimal | None
+    step: Decimal | None
+    min_quantity: Decimal | None
+    max_quantity: Decimal | None
+    max_market_quantity: Decimal | None
+    min_value: Decimal | None
+    max_value: Decimal | None
+    max_stops: int | None
+    last_price: Decimal | None
+    priced_at: datetime | None
+    price_age_seconds: float | None
+    price_stale: bool
+
+
+@dataclass(frozen=True)
+class LedgerEntry:
+    id: int
+    time: datetime
+    kind: str
+    strategy: str | None
+    symbol: str | None
+    asset: str
+    amount: Decimal
+    value: Decimal | None
+    currency: str
+    fill_id: int | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """Costs are negative, and a figure that lacks a price is None."""
+
+    realized: Decimal | None
+    unrealized: Decimal | None
+    fees: Decimal | None
+    funding: Decimal | None
+    net: Decimal | None
+    slippage: Decimal | None
+    dividends: Decimal | None
+    adjustments: Decimal | None
+    # Each is set only if the results are grouped by it.
+    day: date | None = None
+    strategy: str | None = None
+    symbol: str | None = None
+
+
+@dataclass(frozen=True)
+class Pnl:
+    currency: str
+    since: datetime
+    until: datetime
+    opening_equity: Decimal | None
+    transfers: Decimal | None
+    net: Decimal | None
+    closing_equity: Decimal | None
+    missing: list[str]
+    stale: list[str]
+    items: list[Result]
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: int
+    kind: str
+    severity: str
+    message: str
+    at_stake: str | None
+    count: int
+    raised_at: datetime
+    acknowledged_by: str | None
+    cleared_at: datetime | None
 
 
 def read(shape: Any, value: Any) -> Any:
@@ -139,8 +257,11 @@ def read(shape: Any, value: Any) -> Any:
         return read(get_args(shape)[0], value)
     if get_origin(shape) is list:
         return [read(get_args(shape)[0], each) for each in value]
+    if get_origin(shape) is dict:
+        return {name: read(get_args(shape)[1], each) for name, each in value.items()}
     if isinstance(shape, type) and is_dataclass(shape):
-        return shape(**{each.name: read(each.type, value[each.name]) for each in fields(shape)})
-    if shape is datetime:
-        return datetime.fromisoformat(value)
+        given = (each for each in fields(shape) if each.name in value)
+        return shape(**{each.name: read(each.type, value[each.name]) for each in given})
+    if shape in (date, datetime):
+        return shape.fromisoformat(value)
     return Decimal(value) if shape is Decimal else value

@@ -54,19 +54,31 @@ def call(
     timeout: float = REPLY_SECONDS,
     **options: Any,
 ) -> Steps[Any]:
-    """The reply's JSON. Every request is safe to repeat, so it is, until one is answered."""
+    """The reply's JSON."""
+    sending = keep_trying(method, path, retry_seconds, trades=trades, timeout=timeout, **options)
+    return (yield from sending)[0]
+
+
+def keep_trying(
+    method: str,
+    path: str,
+    retry_seconds: float,
+    *,
+    trades: bool = False,
+    timeout: float = REPLY_SECONDS,
+    **options: Any,
+) -> Steps[tuple[Any, bool]]:
+    """Every request is safe to repeat, so it is, until one is answered. Returns that reply's JSON,
+    and whether an earlier try may have arrived."""
     give_up_at, backoff = time.monotonic() + retry_seconds, 0.05
     may_have_arrived = False
     while True:
         reply = yield Request({"method": method, "url": path, "timeout": timeout, **options})
         answer = _answer(reply)
         if isinstance(answer, dict):
-            return answer
+            return answer, may_have_arrived
         if isinstance(answer, Refused):
-            if trades and may_have_arrived and answer.code not in _LASTING:
-                # The unanswered try may have come first, or may still be on its way.
-                raise OutcomeUnknown(f"one try had no answer, and the next: {answer}") from answer
-            raise answer
+            raise judged(answer, trades and may_have_arrived)
         may_have_arrived |= not isinstance(reply, httpx2.ConnectError | httpx2.ConnectTimeout)
         if time.monotonic() >= give_up_at:
             raise (OutcomeUnknown if trades else Unreachable)(f"MadaiOps did not answer: {answer}")
@@ -74,6 +86,19 @@ def call(
         if backoff < LONGEST_BACKOFF_SECONDS <= backoff * 2:
             logger.warning("Still trying %s %s: %s", method, path, answer)
         backoff = min(backoff * 2, LONGEST_BACKOFF_SECONDS)
+
+
+def judged(refused: Refused, may_have_arrived: bool) -> Refused | OutcomeUnknown:
+    """An unanswered try may have come first, or may still be on its way."""
+    if not may_have_arrived or refused.code in _LASTING:
+        return refused
+    unknown = OutcomeUnknown(f"one try had no answer, and the next: {refused}")
+    unknown.__cause__ = refused
+    return unknown
+
+
+def refusal(error: dict[str, Any]) -> Refused:
+    return BY_CODE.get(error["code"], Refused)(error["message"], error["code"], error["field"])
 
 
 def _answer(reply: httpx2.Response | Exception) -> dict[str, Any] | Refused | str:
@@ -84,8 +109,6 @@ def _answer(reply: httpx2.Response | Exception) -> dict[str, Any] | Refused | st
         body = reply.json()
         if reply.is_success and isinstance(body, dict):
             return body
-        code, message, field = (body["error"][name] for name in ("code", "message", "field"))
-        if reply.is_client_error and code != "busy":
-            return BY_CODE.get(code, Refused)(message, code, field)
-        return str(message)
+        refused = refusal(body["error"])
+        return refused if reply.is_client_error and refused.code != "busy" else str(refused)
     return f"HTTP {reply.status_code}, not in the API's format"

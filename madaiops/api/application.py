@@ -24,6 +24,7 @@ from orders.errors import Refusal
 
 PREFIXES = ("/api/", "/hooks/")
 LARGEST_BODY = 16 * 1024
+LARGER_BODIES = {"/api/v1/orders/batch": 128 * 1024}
 _CANCEL = re.compile(r"/api/v1/orders/([0-9]{1,18})/cancel")
 
 type Receive = Callable[[], Awaitable[Any]]
@@ -55,7 +56,7 @@ _endpoints = Endpoints()
 
 async def application(scope: Any, receive: Receive, send: Send) -> None:
     try:
-        body = await _read_body(receive)
+        body = await _read_body(receive, LARGER_BODIES.get(scope["path"], LARGEST_BODY))
         direct = await _directly(scope, body)
     except ConnectionAbortedError:
         return
@@ -73,15 +74,15 @@ async def application(scope: Any, receive: Receive, send: Send) -> None:
     await _endpoints(scope, receive_again, send)
 
 
-async def _read_body(receive: Receive) -> bytes:
+async def _read_body(receive: Receive, most: int) -> bytes:
     body = b""
     while True:
         message = await receive()
         if message["type"] != "http.request":
             raise ConnectionAbortedError
         body += message.get("body", b"")
-        if len(body) > LARGEST_BODY:
-            raise TooLarge(f"must be at most {LARGEST_BODY} bytes", field="body")
+        if len(body) > most:
+            raise TooLarge(f"must be at most {most} bytes", field="body")
         if not message.get("more_body"):
             return body
 

@@ -7,8 +7,8 @@ from madaiops.api.errors import Forbidden, Unauthorized
 from madaiops.web.threads import threaded
 from orders.audit import Actor
 from orders.errors import NotFound
-from orders.models import Order
-from orders.rules.names import folded
+from orders.models import Account, Order
+from orders.rules.names import clean_name, folded
 from orders.store import order_queries
 
 
@@ -28,6 +28,16 @@ class Caller:
         if not self.covers(strategy):
             problem = f"this token is for strategy {self.strategy}, not {strategy[:40]!r}"
             raise Forbidden(problem, field="strategy")
+
+    def scope(self, strategy: str | None) -> str:
+        """The strategy that a filter is for: the one typed, or else the token's. Empty for all."""
+        scope = clean_name(strategy, "strategy") if strategy else self.strategy
+        self.require_strategy(scope)
+        return scope
+
+    def own_account(self, name: str) -> Account:
+        self.require_account(name)
+        return Account.objects.get(pk=self.account_id)
 
     def require_trading(self) -> None:
         if self.read_only:

@@ -65,6 +65,17 @@ class Error(BaseModel):
     error: Problem
 
 
+def problem_of(refusal: Refusal) -> Problem:
+    return Problem(
+        code=refusal.code, message=_encodable(str(refusal)), field=_encodable(refusal.field) or None
+    )
+
+
+def _encodable(text: str) -> str:
+    """A refusal may quote half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
+
+
 def explain(error: Exception) -> tuple[int, dict[str, str], bytes]:
     """The status, headers and body that answer an exception."""
     if isinstance(error, Refusal):

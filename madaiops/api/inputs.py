@@ -1,16 +1,40 @@
 """What the API takes."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    SkipValidation,
+    WithJsonSchema,
+)
 
 from madaiops.bots.leases import LIFETIME
+from madaiops.parsing import moments
+from madaiops.parsing.moments import Moment
 from madaiops.parsing.order_terms import TermsInput
-from madaiops.parsing.reading import Amount, Input, Instant, Whole, in_range, upper
+from madaiops.parsing.reading import (
+    Amount,
+    Input,
+    Instant,
+    Name,
+    Side,
+    Whole,
+    comma_separated,
+    in_range,
+    lower,
+    upper,
+)
+from orders.rules.postings import EntryKind
 from orders.rules.states import State
 
 LARGEST_PAGE = 1000
+MOST_IN_A_BATCH = 100
+GROUPS = ("day", "strategy", "symbol")
 
 
 class NewOrder(TermsInput):
@@ -24,6 +48,36 @@ class NewOrder(TermsInput):
         None, description="If still unsent then, it expires. Default: 60 s after intake."
     )
     instance: str = Field("", description="If given, refused while another holds the lease.")
+
+
+def _as_in_a_header(key: str) -> str:
+    """Any other would name another decision when the order is sent again by itself."""
+    if not (key.strip() and key.isascii() and key.isprintable()):
+        raise ValueError("must be printable ASCII")
+    return key
+
+
+class OrderInBatch(NewOrder):
+    key: Annotated[str, AfterValidator(_as_in_a_header)] | None = Field(
+        None, description="Its own `Idempotency-Key`."
+    )
+
+
+class Batch(Input):
+    # Each is read by itself, so that a bad one spoils no other.
+    orders: list[SkipValidation[OrderInBatch]] = Field(max_length=MOST_IN_A_BATCH)
+
+
+class CancelFilter(Input):
+    """An order must match all that is given."""
+
+    account: str | None = None
+    strategy: Name | None = None
+    symbol: Name | None = None
+    side: Side | None = None
+    tag: Name | None = None
+    all: bool = Field(False, description="Needed when there is no other filter.")
+    include_stops: bool = Field(False, description="Also protective stops and brackets' exits.")
 
 
 class Amendment(Input):
@@ -48,12 +102,59 @@ class Paging(Parameters):
     ] = Field(100, description=f"A page holds at most {LARGEST_PAGE}.")
 
 
-class OrderFilters(Paging):
+class Span(Parameters):
+    since: Moment | None = Field(None, description="A day in the desk's time zone, or a time.")
+    until: Moment | None = Field(None, description="A day, which is included, or a time.")
+
+    @property
+    def span(self) -> tuple[datetime | None, datetime | None]:
+        return moments.span(self.since, self.until)
+
+
+class HistoryFilters(Paging, Span):
     account: str | None = None
     strategy: str | None = None
     symbol: str | None = None
+
+
+class OrderFilters(HistoryFilters):
     state: Annotated[State, BeforeValidator(upper)] | None = None
     open: bool = Field(False, description="Only orders that have not ended.")
+    key: str | None = Field(None, description="The decision's `Idempotency-Key`.")
+    client_order_id: Name | None = None
+    tag: Name | None = None
+
+
+class LedgerFilters(HistoryFilters):
+    kind: Annotated[EntryKind, BeforeValidator(lower)] | None = None
+    asset: Name | None = None
+
+
+class MarketFilters(Paging):
+    symbol: Name | None = None
+
+
+class AsOf(Paging):
+    as_of: Moment | None = Field(None, description="A time, or a day for its end. Default: now.")
+
+
+def _groups(text: str) -> str:
+    named = comma_separated(text.lower())
+    if not named or not set(named) <= set(GROUPS):
+        raise ValueError(f"must be one or more of {', '.join(GROUPS)}, with commas between")
+    return ",".join(each for each in GROUPS if each in named)
+
+
+class PnlFilters(Span):
+    currency: Name | None = Field(None, description="Default: the account's own.")
+    strategy: Name | None = None
+    group_by: Annotated[str, AfterValidator(_groups)] = Field(
+        "strategy", description="Any of `day`, `strategy` and `symbol`, with commas between."
+    )
+
+    @property
+    def groups(self) -> list[str]:
+        return self.group_by.split(",")
 
 
 class AlertFilters(Paging):

@@ -1,11 +1,13 @@
 """What the API returns."""
 
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
+from madaiops.api.errors import Problem
+from orders.rules.postings import EntryKind
 from orders.rules.states import State
 from venues.types import OrderType, Side, plain
 
@@ -30,6 +32,20 @@ class Fill(Output):
     price: Amount
     fee: Amount
     fee_asset: str
+
+
+class Trade(Fill):
+    """A fill with its order's particulars."""
+
+    id: int
+    time: datetime = Field(description="When it traded, on the venue's clock.")
+    reverses: OptionalText = Field(description="The `trade_id` that it takes back.")
+    order_id: int
+    client_order_id: str
+    strategy: OptionalText
+    symbol: str
+    side: Side
+    tag: OptionalText
 
 
 class Bracket(Output):
@@ -60,6 +76,8 @@ class Order(Output):
     stop_loss: Amount | None = Field(description="As its decision asked, as are the next two.")
     take_profit: Amount | None
     target_position: Amount | None
+    quote_quantity: Amount | None
+    tag: OptionalText
     bracket: Bracket | None
     role: OptionalText = Field(description="In its bracket: entry, stop_loss or take_profit.")
     parent: int | None = Field(description="The order whose decision it follows from.")
@@ -76,6 +94,8 @@ class Order(Output):
     executed_quantity: Amount
     remaining_quantity: Amount
     average_price: Amount | None
+    decision_price: Amount | None = Field(description="Its trigger, or the market when decided.")
+    slippage: Amount | None = Field(description="Against that, in the quote asset. A cost is < 0.")
     price_complete: bool = Field(description="False while fills are still being fetched.")
     amending: bool
     replaces: int | None
@@ -83,6 +103,21 @@ class Order(Output):
     created_at: datetime
     confirmed_at: datetime | None = Field(description="When the venue last vouched for it.")
     fills: list[Fill]
+
+
+class Outcome(Output):
+    status: int = Field(description="What `POST /orders` would have answered.")
+    order: Order | None = None
+    error: Problem | None = None
+
+
+class Outcomes(Output):
+    items: list[Outcome] = Field(description="One for each order, in the order given.")
+
+
+class Cancelled(Output):
+    items: list[Order] = Field(description="Each may still fill while it is CANCEL_REQUESTED.")
+    spared: list[Order] = Field(description="Those that match, but stay.")
 
 
 class LogEntry(Output):
@@ -111,21 +146,96 @@ class Account(Output):
     reconciled_at: datetime | None
 
 
-class Position(Output):
+class Priced(Output):
+    last_price: Amount | None
+    priced_at: datetime | None
+    price_age_seconds: float | None
+    price_stale: bool = Field(description="The price is old or missing.")
+
+
+class Market(Priced):
+    """A rule that the venue does not have is null."""
+
+    symbol: str
+    venue_symbol: str
+    base: str
+    quote: str
+    perpetual: bool
+    status: Literal["trading", "halted", "delisted"]
+    tick: Amount | None
+    tick_below_one: Amount | None = Field(description="A finer tick for prices under 1.")
+    min_price: Amount | None
+    max_price: Amount | None
+    step: Amount | None
+    min_quantity: Amount | None
+    max_quantity: Amount | None
+    max_market_quantity: Amount | None
+    min_value: Amount | None
+    max_value: Amount | None
+    max_stops: int | None
+
+
+class Position(Priced):
     strategy: OptionalText = Field(description="Null for what no strategy traded.")
     symbol: str
     quantity: Amount
     entry_price: Amount
     realized: Amount
+    unrealized: Amount | None = Field(description="In the quote asset, as is `realized`.")
     fees: dict[str, Amount]
 
 
 class Balance(Output):
     asset: str
     total: Amount = Field(description="The venue's last word, as are `free` and `locked`.")
-    free: Amount
-    locked: Amount
+    free: Amount | None = Field(description="Null with `as_of`, where `total` is from the ledger.")
+    locked: Amount | None
     booked: Amount = Field(description="By MadaiOps's books, which have every fill at once.")
+
+
+class LedgerEntry(Output):
+    id: int
+    time: datetime
+    kind: EntryKind
+    strategy: OptionalText
+    symbol: OptionalText
+    asset: str = Field(description="For a position that is no balance, its symbol.")
+    amount: Amount
+    value: Amount | None = Field(description="In `currency` at that time. Null without a price.")
+    currency: str
+    fill_id: int | None
+
+
+class Result(BaseModel):
+    """It has those of `day`, `strategy` and `symbol` that it is grouped by. Costs are negative,
+    and a figure that lacks a price is null."""
+
+    day: date | None = None
+    strategy: str | None = Field(None, description="Null for the unallocated rest.")
+    symbol: str | None = Field(None, description="Or an asset that is in no position.")
+    realized: Amount | None = Field(description="Before fees.")
+    unrealized: Amount | None = Field(description="Its change over the period.")
+    fees: Amount | None
+    funding: Amount | None
+    net: Amount | None = Field(description="The sum of those four.")
+    slippage: Amount | None = Field(description="Already in `realized` and `unrealized`.")
+    dividends: Amount | None = Field(description="Already in `funding`.")
+    adjustments: Amount | None = Field(description="Already in `realized`.")
+
+
+class Pnl(Output):
+    """For one strategy, the equities and the transfers are null."""
+
+    currency: str
+    since: datetime
+    until: datetime
+    opening_equity: Amount | None
+    transfers: Amount | None
+    net: Amount | None
+    closing_equity: Amount | None
+    missing: list[str] = Field(description="The assets for whose lack of a price a figure is null.")
+    stale: list[str] = Field(description="Those whose price at either end was old.")
+    items: list[Result]
 
 
 class Alert(Output):
@@ -133,6 +243,7 @@ class Alert(Output):
     kind: str
     severity: str
     message: str
+    at_stake: OptionalText
     count: int
     raised_at: datetime
     acknowledged_by: str | None

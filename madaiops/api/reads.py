@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 
 from madaiops.api import outputs
 from madaiops.api.inputs import Paging
-from orders.models import Fill, Order
+from orders.models import Fill, Instrument, Order
+from orders.rules.terms import find_symbol
 from orders.store import book_queries, bracket_queries
 
 
@@ -32,6 +33,11 @@ def short_page(items: Sequence[outputs.Output], paging: Paging) -> outputs.Page[
     start = paging.cursor or 0
     end = start + paging.limit if "limit" in paging.model_fields_set else len(items)
     return outputs.Page(items=list(items[start:end]), next=str(end) if end < len(items) else None)
+
+
+def symbol_meant_by(account_id: int, typed: str | None) -> str:
+    followed = Instrument.objects.filter(account=account_id)
+    return find_symbol(typed, (each.rules for each in followed)).symbol if typed else ""
 
 
 def as_is(shape: type[outputs.Output]) -> Callable[[Any], list[outputs.Output]]:
@@ -79,6 +85,7 @@ def _show_order(
             "reason": order.doubt_reason or order.reason or order.held_reason,
             "remaining_quantity": order.remaining_quantity,
             "average_price": order.average_price,
+            "slippage": order.slippage,
             "price_complete": order.price_complete,
             "replaces": order.replaces_id,
             "replaced_by": order.replaced_by_id,

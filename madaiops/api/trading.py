@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from madaiops.api import callers, lanes, outputs
 from madaiops.api.callers import Caller
-from madaiops.api.errors import Unauthorized
-from madaiops.api.inputs import Amendment, NewOrder
+from madaiops.api.errors import STATUSES, Unauthorized, problem_of
+from madaiops.api.inputs import Amendment, CancelFilter, NewOrder, OrderInBatch
 from madaiops.api.reads import show_orders
 from madaiops.bots import leases
+from madaiops.parsing import reading
 from orders.entry import amends, cancels, intake
 from orders.entry.decisions import Decision
-from orders.errors import Refusal
+from orders.errors import Invalid, Refusal
 from orders.models import Order
 from orders.rules.names import folded
 
@@ -25,6 +27,44 @@ class _Request:
 
 async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.Order]:
     """The status (201 for a new order, 200 for a repeat) and the order."""
+    return await lanes.submit(caller.account_id, _place_all, _request(caller, new, key))
+
+
+async def place_batch(caller: Caller, given: list[Any]) -> outputs.Outcomes:
+    """In one turn, and so in one commit."""
+    caller.require_trading()
+    read = [_read(caller, each) for each in given]
+    requests = [each for each in read if isinstance(each, _Request)]
+    results = []
+    if requests:
+        results = await lanes.run(
+            caller.account_id, lambda: _place_all(caller.account_id, requests)
+        )
+    taken = iter(results)
+    return outputs.Outcomes(
+        items=[_outcome(each if isinstance(each, Refusal) else next(taken)) for each in read]
+    )
+
+
+def _read(caller: Caller, given: Any) -> _Request | Refusal:
+    try:
+        if not isinstance(given, dict):
+            raise Invalid("each must be a JSON object", field="orders")
+        new = reading.validate(OrderInBatch, given)
+        if not (new.signal_time or new.key):
+            raise Invalid("give it, or a key", field="signal_time")
+        return _request(caller, new, new.key or "")
+    except Refusal as refusal:
+        return refusal
+
+
+def _outcome(result: tuple[int, outputs.Order] | Refusal) -> outputs.Outcome:
+    if isinstance(result, Refusal):
+        return outputs.Outcome(status=STATUSES[type(result)], error=problem_of(result))
+    return outputs.Outcome(status=result[0], order=result[1])
+
+
+def _request(caller: Caller, new: NewOrder, key: str) -> _Request:
     caller.require_account(new.account)
     caller.require_trading()
     caller.require_strategy(new.strategy)
@@ -38,15 +78,36 @@ async def place(caller: Caller, new: NewOrder, key: str) -> tuple[int, outputs.O
         send_by=new.send_by,
         levels=new.levels,
     )
-    return await lanes.submit(
-        caller.account_id, _place_all, _Request(caller, decision, new.instance.strip())
-    )
+    return _Request(caller, decision, new.instance.strip())
 
 
 async def cancel(caller: Caller, order_id: int) -> outputs.Order:
     return await _change(
         caller, order_id, lambda: cancels.cancel(caller.account_id, order_id, caller.actor)
     )
+
+
+async def cancel_selected(caller: Caller, wanted: CancelFilter) -> outputs.Cancelled:
+    caller.require_account(wanted.account)
+    caller.require_trading()
+    # A filter that a bug has left empty must not clear the account's book.
+    if not (wanted.strategy or wanted.symbol or wanted.side or wanted.tag or wanted.all):
+        raise Invalid('give a strategy, symbol, side or tag, or say "all": true', field="all")
+    selection = cancels.Selection(
+        caller.scope(wanted.strategy),
+        wanted.symbol or "",
+        wanted.side or "",
+        wanted.tag or "",
+        wanted.include_stops,
+    )
+
+    def work() -> outputs.Cancelled:
+        caller.require_valid()
+        chosen, spared = cancels.cancel_selected(caller.account_id, selection, caller.actor)
+        name = caller.account_name
+        return outputs.Cancelled(items=show_orders(name, chosen), spared=show_orders(name, spared))
+
+    return await lanes.run(caller.account_id, work)
 
 
 async def amend(caller: Caller, order_id: int, change: Amendment, key: str) -> outputs.Order:

@@ -12,7 +12,7 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from madaiops.api import callers, queries
-from madaiops.api.endpoints import accounts, bots, hooks, orders
+from madaiops.api.endpoints import accounts, bots, hooks, money, orders
 from madaiops.api.responses import refuse
 from madaiops.parsing import reading
 from orders.errors import Invalid, NotFound, Refusal
@@ -40,7 +40,7 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),
 )
 api.add_decorator(queries.checked)
-for endpoints in (orders, accounts, bots):
+for endpoints in (orders, accounts, money, bots):
     api.add_router("", endpoints.router)
 
 

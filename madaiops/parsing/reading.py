@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,7 +21,8 @@ from pydantic import (
 )
 
 from orders.errors import Invalid
-from orders.rules.terms import check_size
+from orders.rules.names import clean_name
+from orders.rules.terms import MOST_DECIMALS, MOST_WHOLE_DIGITS, check_size
 from venues import types
 from venues.decimals import MOST_DIGITS, OUT_OF_RANGE, bounded
 
@@ -120,7 +122,8 @@ def _complaint(error: Mapping[str, Any]) -> tuple[str, str]:
     return str((error["loc"] or ["body"])[-1])[:40], _PLAINER.get(error["type"], cause)
 
 
-def amount(value: Any) -> Decimal:
+def amount(value: Any, any_decimals: bool = False) -> Decimal:
+    """`any_decimals` is for one that is going to be rounded."""
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         try:
             value = Decimal(value)
@@ -128,22 +131,25 @@ def amount(value: Any) -> Decimal:
             raise ValueError(OUT_OF_RANGE) from None
     if isinstance(value, bool) or not isinstance(value, int | Decimal):
         raise ValueError(f"{str(value)[:40]!r} is not a number such as 1234.5")
+    number = Decimal(value)
+    if any_decimals and number.is_finite() and number.adjusted() < MOST_WHOLE_DIGITS:
+        number = number.quantize(Decimal(1).scaleb(-MOST_DECIMALS), ROUND_DOWN) or number
     try:
-        check_size("", Decimal(value))
+        check_size("", number)
     except Invalid as refusal:
         raise ValueError(str(refusal)) from None
     return Decimal(types.plain(bounded(value)))
 
 
-def position(value: Any) -> Decimal:
+def position(value: Any, any_decimals: bool = False) -> Decimal:
     """An amount that may be zero, or negative for a short position."""
     text = str(value).strip().replace("\N{MINUS SIGN}", "-")
     if isinstance(value, bool) or not _NUMBER.fullmatch(text):
         raise ValueError(f"{text[:40]!r} is not a number such as -1234.5")
     if not re.search("[1-9]", text.lower().partition("e")[0]):
         return types.ZERO
-    size = amount(text.removeprefix("-"))
-    return -size if text.startswith("-") else size
+    size = amount(text.removeprefix("-"), any_decimals)
+    return size.copy_negate() if text.startswith("-") else size
 
 
 def instant(value: Any) -> datetime:
@@ -158,11 +164,18 @@ def instant(value: Any) -> datetime:
     return time.astimezone(UTC)
 
 
+def _name(value: str) -> str:
+    try:
+        return clean_name(value, "")
+    except Invalid as refusal:
+        raise ValueError(str(refusal)) from None
+
+
 def comma_separated(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def _lower(value: Any) -> Any:
+def lower(value: Any) -> Any:
     return re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
@@ -185,18 +198,25 @@ def _whole(value: Any) -> Any:
 
 Amount = Annotated[
     Decimal,
-    PlainValidator(amount),
+    PlainValidator(lambda value: amount(value)),
     WithJsonSchema({"type": ["string", "number"], "examples": ["0.5"]}),
 ]
-Position = Annotated[
+# For a model whose field `round` comes before them. Floats have more decimals than any venue takes.
+RoundableAmount = Annotated[
     Decimal,
-    PlainValidator(position),
+    PlainValidator(lambda value, info: amount(value, info.data.get("round", False))),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["0.5"]}),
+]
+RoundablePosition = Annotated[
+    Decimal,
+    PlainValidator(lambda value, info: position(value, info.data.get("round", False))),
     WithJsonSchema({"type": ["string", "number"], "examples": ["-0.5"]}),
 ]
 Instant = Annotated[
     datetime, PlainValidator(instant), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
+Name = Annotated[str, AfterValidator(_name)]
 Whole = Annotated[int, Field(ge=0, le=LARGEST_INTEGER), BeforeValidator(_whole)]
-Side = Annotated[types.Side, BeforeValidator(_lower)]
-OrderType = Annotated[types.OrderType, BeforeValidator(_lower)]
+Side = Annotated[types.Side, BeforeValidator(lower)]
+OrderType = Annotated[types.OrderType, BeforeValidator(lower)]
 TimeInForce = Annotated[types.TimeInForce, BeforeValidator(upper)]

@@ -1,5 +1,7 @@
 """Asking for a cancel. It is a durable intent: `sending` repeats it until the order has ended."""
 
+from dataclasses import dataclass
+
 from orders import audit
 from orders.audit import Actor
 from orders.models import Amend, Order
@@ -14,6 +16,17 @@ from orders.store import order_queries, strategies
 from orders.store.journal import Journal, open_journal
 
 
+@dataclass(frozen=True)
+class Selection:
+    """What is left empty matches everything. The strategy and the symbol may be as typed."""
+
+    strategy: str = ""
+    symbol: str = ""
+    side: str = ""
+    tag: str = ""
+    include_stops: bool = False
+
+
 def cancel(account_id: int, order_id: int, actor: Actor) -> Order:
     """Success however often it is called. Cancelling any order of an amend's chain ends it all."""
     with open_journal(account_id) as journal:
@@ -21,6 +34,30 @@ def cancel(account_id: int, order_id: int, actor: Actor) -> Order:
         if end_chain(journal, last_in_chain(journal, order), actor) and actor.is_person:
             audit.record(actor, "cancel requested", journal.account, str(order))
     return order
+
+
+def cancel_selected(
+    account_id: int, selection: Selection, actor: Actor
+) -> tuple[list[Order], list[Order]]:
+    """The live orders that match: those being cancelled, and those spared. An operator's Close and
+    an order of no strategy are always spared, since no bot has placed them."""
+    with open_journal(account_id) as journal:
+        symbol = selection.symbol and journal.symbol_meant_by(selection.symbol)
+        matching = [
+            each
+            for each in journal.track(cancellable(account_id, selection.strategy))
+            if symbol in ("", each.symbol)
+            and selection.side in ("", each.side)
+            and selection.tag in ("", each.tag)
+        ]
+        chosen = [each for each in matching if each.strategy and not each.closes]
+        if not selection.include_stops:
+            stops = spare_stops(journal, chosen)
+            chosen = [each for each in chosen if each not in stops]
+        for order in chosen:
+            end_chain(journal, order, actor)
+    taken = set(chosen)
+    return chosen, [each for each in matching if each not in taken]
 
 
 def cancel_all(

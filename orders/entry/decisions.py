@@ -19,8 +19,30 @@ LONGEST_WAIT = timedelta(hours=24)
 LONGEST_KEY = 255
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a caller may add to its terms. The venue sees none of it."""
+
+    quote_quantity: Decimal | None = None
+    rounds: bool = False
+    tag: str = ""  # A label for finding the order. Unlike `Decision.tag`, it names nothing.
+
+
+NO_OPTIONS = Options()
+
+
 @dataclass(frozen=True)
-class Target:
+class LooseTerms(Terms, Options):
+    """An order's terms before they are fitted to the venue's steps. With a `quote_quantity`, the
+    quantity is 0 until then."""
+
+    @property
+    def exactly(self) -> Terms:
+        return Terms(**{name: getattr(self, name) for name in Terms.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class Target(Options):
     """Where the strategy should be. MadaiOps works out the side and the quantity."""
 
     symbol: str
@@ -38,7 +60,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class HeldPosition:
+class HeldPosition(Options):
     """A bracket with no entry. By default it covers all that has no such exit yet."""
 
     symbol: str
@@ -62,6 +84,10 @@ class Decision:
     levels: Levels = field(default_factory=Levels)  # Of its bracket.
     # The default `send_by` counts from here: a wait for the database must not make it young again.
     received_at: datetime = field(default_factory=timezone.now)
+
+    @property
+    def options(self) -> Options:
+        return self.terms if isinstance(self.terms, Options) else NO_OPTIONS
 
     @property
     def asked(self) -> dict[str, Decimal | None]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from orders import audit
-from orders.entry import brackets, repeats, targets
+from orders.entry import brackets, repeats, rounding, targets
 from orders.entry.admission import Admission, admit
 from orders.entry.decisions import (
     LONGEST_KEY,
@@ -103,7 +103,8 @@ def _note_refusal(journal: Journal, decision: Decision, refusal: Refusal) -> Non
 def preview(journal: Journal, decision: Decision) -> Checked:
     """Run every check that `place` will run, and record nothing."""
     strategy = strategies.find(journal.account.pk, decision.strategy)
-    return _check(Limiter(Exposure(journal)), _in_normal_form(journal, decision, strategy))
+    decision = rounding.fitted(journal, _in_normal_form(journal, decision, strategy))
+    return _check(Limiter(Exposure(journal)), decision)
 
 
 def _check(limiter: Limiter, decision: Decision) -> Checked:
@@ -189,7 +190,8 @@ def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, name: s
     send_by = decision.send_by or decision.received_at + SEND_WITHIN
     if send_by - journal.now > LONGEST_WAIT:
         raise Invalid("must be at most 24 hours ahead", field="send_by")
-    checked = _check(limiter, decision)
+    fitted = rounding.fitted(journal, decision)
+    checked = _check(limiter, fitted)
     order = journal.add(
         checked.terms,
         decided(checked.terms, decision.strategy, send_by, checked.admission.checks, actor),
@@ -199,7 +201,7 @@ def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, name: s
         idempotency_key=decision.idempotency_key,
         signal_time=decision.signal_time,
         sequence=decision.sequence,
-        **decision.asked,
+        **repeats.kept(decision, fitted),
     )
     if checked.admission.binds:
         bind(journal, order, checked.admission.binds)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from orders.entry import brackets
+from orders.entry import brackets, rounding
 from orders.entry.decisions import Decision, HeldPosition, Target
 from orders.errors import Conflict
 from orders.ledger import reclaiming
@@ -17,7 +17,7 @@ LOGGED_REPEATS = 20  # A bot in a loop must not grow the log without bound.
 
 
 def count(journal: Journal, order: Order, decision: Decision) -> None:
-    if differences := _differences(order, decision):
+    if differences := _differences(journal, order, decision):
         raise Conflict(
             f"this decision already made order {order.pk or order.client_order_id} "
             f"with other terms: {'; '.join(differences)}"
@@ -29,8 +29,26 @@ def count(journal: Journal, order: Order, decision: Decision) -> None:
         journal.log(order, Event(Kind.REPEATED, actor.source, actor=actor.name))
 
 
-def reclaim(journal: Journal, order: Order, decision: Decision, idempotency_key: str) -> bool:
+def kept(said: Decision, fitted: Decision) -> dict[str, object]:
+    """What an order keeps of its decision beside the terms, so that a repeat can be recognised
+    whatever the price and the venue's steps are by then."""
+    options, changed = said.options, {}
+    if options.rounds:
+        after = _said(fitted)
+        changed = {name: value for name, value in _said(said).items() if value != after[name]}
+    return {
+        **fitted.asked,
+        "tag": options.tag,
+        "quote_quantity": options.quote_quantity,
+        "unrounded": changed or None,
+    }
+
+
+def reclaim(journal: Journal, order: Order, said: Decision, idempotency_key: str) -> bool:
     """If the order has come back from the venue after a restore, give it its decision again."""
+    if order.is_ours:
+        return False
+    decision = rounding.fitted(journal, said, order)
     terms = decision.terms if isinstance(decision.terms, Terms) else order.terms
     if isinstance(decision.terms, HeldPosition):
         terms = replace(terms, reduce_only=True)
@@ -45,21 +63,27 @@ def reclaim(journal: Journal, order: Order, decision: Decision, idempotency_key:
         signal_time=decision.signal_time,
         sequence=decision.sequence,
         idempotency_key=idempotency_key,
-        **decision.asked,
+        **kept(said, decision),
     )
     brackets.attach(journal, order)
     return True
 
 
-def _differences(order: Order, decision: Decision) -> list[str]:
+def _differences(journal: Journal, order: Order, decision: Decision) -> list[str]:
     if not order.is_ours:  # The venue does not know every term.
-        alike = not isinstance(decision.terms, Terms) or reclaiming.has_terms(order, decision.terms)
+        terms = rounding.fitted(journal, decision, order).terms
+        alike = not isinstance(terms, Terms) or reclaiming.has_terms(order, terms)
         return [] if alike else [f"it was {terms_rules.describe(order.terms)}"]
     if order.strategy != decision.strategy:  # Its terms are not this caller's to see.
         return [f"strategy was {order.strategy}, not {decision.strategy}"]
-    before = terms_rules.as_json(order.terms)
-    before |= {name: _as_text(getattr(order, name)) for name in decision.asked}
-    now = _said(decision) | {name: _as_text(value) for name, value in decision.asked.items()}
+    before = terms_rules.as_json(order.terms) | {"tag": order.tag or None}
+    before |= {name: _as_text(getattr(order, name)) for name in (*decision.asked, "quote_quantity")}
+    before |= order.unrounded or {}
+    options = decision.options
+    now = _said(decision) | {
+        "tag": options.tag or None,
+        "quote_quantity": _as_text(options.quote_quantity),
+    }
     return [
         f"{name} was {before[name]}, not {now[name]}" for name in now if before[name] != now[name]
     ]
@@ -67,6 +91,10 @@ def _differences(order: Order, decision: Decision) -> list[str]:
 
 def _said(decision: Decision) -> dict[str, object]:
     """The terms that the caller gave, as against those that MadaiOps worked out."""
+    return _said_of_order(decision) | {k: _as_text(value) for k, value in decision.asked.items()}
+
+
+def _said_of_order(decision: Decision) -> dict[str, object]:
     match decision.terms:
         case Target() as target:
             terms = terms_rules.as_json(target.shape)
@@ -74,7 +102,10 @@ def _said(decision: Decision) -> dict[str, object]:
         case HeldPosition(symbol, quantity, side):
             given = {"quantity": _as_text(quantity), "side": side}
             return {"symbol": symbol, "reduce_only": True} | {k: v for k, v in given.items() if v}
-    return terms_rules.as_json(decision.terms)
+    terms = terms_rules.as_json(decision.terms)
+    if decision.options.quote_quantity:
+        del terms["quantity"]
+    return terms
 
 
 def _as_text(number: Decimal | None) -> str | None:

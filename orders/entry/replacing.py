@@ -25,7 +25,7 @@ from venues.types import ZERO, Side, Terms, plain
 
 _OWN_KEY = " exit "  # No caller's key begins with a space.
 _INHERITED = (
-    *("signal_time", "sequence", "bracket_id", "role"),
+    *("signal_time", "sequence", "tag", "bracket_id", "role"),
     *("stop_loss", "take_profit", "target_position"),
 )
 

@@ -133,6 +133,7 @@ def _add_first(journal: Journal, order: Order, terms: Terms) -> Order:
         origin=order.origin,
         client_order_id=client_id(journal.account, name),
         parent_id=order.pk,
+        tag=order.tag,
         target_position=order.target_position,
         stop_loss=order.stop_loss,
         take_profit=order.take_profit,

@@ -75,6 +75,7 @@ class Order(models.Model):
     idempotency_key = models.TextField(default="")
     signal_time = models.DateTimeField(null=True)
     sequence = models.BigIntegerField(default=0)
+    tag = models.TextField(default="", db_default="")  # The caller's label.
     closes = models.TextField(choices=Closes, default="")
     created_at = models.DateTimeField()
 
@@ -92,6 +93,8 @@ class Order(models.Model):
     stop_loss = Amount(null=True)
     take_profit = Amount(null=True)
     target_position = Amount(null=True)
+    quote_quantity = Amount(null=True)
+    unrounded = models.JSONField(null=True)  # The terms that `round` changed, as they were given.
     # What its slippage is measured from: its trigger, or else the market's price at the decision.
     decision_price = Amount(null=True)
 
@@ -209,6 +212,9 @@ class Order(models.Model):
                 fields=["account", "strategy", "symbol", "id"],
                 name="order_target",
                 condition=Q(target_position__isnull=False),
+            ),
+            models.Index(
+                fields=["account", "tag", "id"], name="order_by_tag", condition=~Q(tag="")
             ),
             # For searching history. An order enters it only once, as it ends.
             models.Index(

@@ -1,4 +1,4 @@
-"""Finding orders at a cost that does not grow with history.
+"""Finding orders, fills and ledger entries at a cost that does not grow with history.
 
 Open orders are few, and are filtered one by one. Closed ones are read newest first from each run
 of an index that holds one account, strategy, symbol and state. Each scan has a start and a limit
@@ -8,11 +8,12 @@ but no other condition, which leaves the planner no way to walk the whole table.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from orders.models import Fill, Order, Strategy
+from orders.errors import Invalid
+from orders.models import Fill, LedgerEntry, Order, Strategy
 from orders.rules.names import folded
 from orders.rules.states import CLOSED_STATES
 from orders.store import statements
@@ -21,6 +22,7 @@ from orders.store.conditions import IN_DOUBT, IS_CLOSED, IS_OPEN
 LARGEST_ID = 2**63 - 1
 MOST_MATCHES = 100
 RECENT_ENTRIES = 500
+MOST_SCANNED = 5000  # Fills or ledger entries, for one page.
 
 
 # An account's ids rise with time, so a span of time is a span of ids.
@@ -56,6 +58,9 @@ class Filter:
     in_doubt: bool = False
     since: datetime | None = None
     until: datetime | None = None  # Not included.
+    key: str = ""
+    client_order_id: str = ""
+    tag: str = ""
 
     def queryset(self) -> QuerySet[Order]:
         """For counting the matches. To read them, use `newest_ids` or `oldest_ids`."""
@@ -68,6 +73,9 @@ class Filter:
             "in_doubt": self.in_doubt or None,
             "created_at__gte": self.since,
             "created_at__lt": self.until,
+            "idempotency_key": self.key or None,
+            "client_order_id": self.client_order_id or None,
+            "tag": self.tag or None,
         }
         return Order.objects.filter(**{k: v for k, v in wanted.items() if v is not None})
 
@@ -97,6 +105,9 @@ class Filter:
             ("created_at >= %s", self.since),
             ("created_at < %s", self.until),
             ("in_doubt = %s", self.in_doubt or None),
+            ("idempotency_key = %s", self.key or None),
+            ("client_order_id = %s", self.client_order_id or None),
+            ("tag = %s", self.tag or None),
         )
         return f"{kind} AND {rest}", [*kind_values, *values]
 
@@ -134,7 +145,8 @@ def _open(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[int
     where, values = wanted.sql()
     return _ids(
         "WITH few AS MATERIALIZED (SELECT id, account_id, strategy, symbol, state, in_doubt, "
-        f"created_at FROM orders_order WHERE {IN_DOUBT if wanted.in_doubt else IS_OPEN}) "
+        "created_at, idempotency_key, client_order_id, tag "
+        f"FROM orders_order WHERE {IN_DOUBT if wanted.in_doubt else IS_OPEN}) "
         f"SELECT id FROM few WHERE {where} AND id >= %s AND id < %s ORDER BY id {way} LIMIT %s",
         *(*values, low, high, limit),
     )
@@ -148,6 +160,8 @@ def closed_ids(wanted: Filter, before: int | None, limit: int) -> list[int]:
 def _closed(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[int]:
     if wanted.in_doubt or (wanted.states and set(wanted.states).isdisjoint(CLOSED_STATES)):
         return []
+    if wanted.key or wanted.client_order_id or wanted.tag:
+        return _closed_by_name(wanted, low, high, limit, way)
     if wanted == Filter():
         first = f"{IS_CLOSED} AND id >= %s AND id < %s ORDER BY id {way} LIMIT %s"
         return _ids(f"SELECT id FROM orders_order WHERE {first}", low, high, limit)
@@ -169,6 +183,20 @@ def _closed(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[i
         *values,
         limit,
         limit,
+    )
+
+
+def _closed_by_name(wanted: Filter, low: int, high: int, limit: int, way: str) -> list[int]:
+    """Each of those names has an index of its own."""
+    where, values = wanted.sql()
+    return _ids(
+        f"""WITH {_SPANS} SELECT id FROM spans, LATERAL (
+            SELECT id FROM orders_order
+            WHERE account_id = spans.account_id AND id >= low AND id < high
+                AND {IS_CLOSED} AND {where}
+            ORDER BY id {way} LIMIT %s
+        ) first ORDER BY id {way} LIMIT %s""",
+        *(*_span_values(wanted, low, high), *values, limit, limit),
     )
 
 
@@ -220,6 +248,67 @@ def fill_batches(wanted: Filter, size: int) -> Iterator[list[int]]:
     ):
         yield [fill_id for _, fill_id, matches in found if matches]
         last_time, last_id, _ = found[-1]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One page's part of an account's history, which is read newest first."""
+
+    account_id: int
+    since: datetime | None
+    until: datetime | None  # Not included.
+    cursor: int | None  # The last row that the page before has looked at.
+    limit: int
+
+
+class Found(NamedTuple):
+    ids: list[int]
+    cursor: int | None  # None at the end. A page that has few matches can be short before that.
+
+
+def newest_fills(stretch: Stretch, of_orders: Filter) -> Found:
+    where, values = of_orders.sql()
+    matches = f"(SELECT {where} FROM orders_order WHERE id = order_id)" if values else "true"
+    return _scan(Fill._meta.db_table, "venue_time", stretch, matches, values)
+
+
+def newest_entries(
+    stretch: Stretch, strategy: str, symbol: str, kind: str, assets: list[str]
+) -> Found:
+    """Those that move something. Others only correct a position's cost."""
+    where, values = _all_of(
+        ("strategy = %s", strategy or None),
+        ("symbol = %s", symbol or None),
+        ("kind = %s", kind or None),
+        ("upper(asset) = ANY(%s)", [each.upper() for each in assets] or None),
+    )
+    return _scan(LedgerEntry._meta.db_table, "time", stretch, f"amount <> 0 AND {where}", values)
+
+
+def _scan(table: str, time: str, stretch: Stretch, matches: str, values: list[Any]) -> Found:
+    """Reads rows until the page is full, or `MOST_SCANNED` have been looked at."""
+    before = stretch.until or datetime.max.replace(tzinfo=UTC), 0
+    if stretch.cursor is not None:
+        last = statements.query(
+            f"SELECT {time}, id FROM {table} WHERE id = %s AND account_id = %s",
+            *(stretch.cursor, stretch.account_id),
+        )
+        if not last:
+            raise Invalid("must be the `next` of the page before", field="cursor")
+        before = min(before, last[0])
+    newest_first = f"ORDER BY {time} DESC, id DESC"
+    rows = statements.query(
+        f"""SELECT id, matches, place FROM (
+            SELECT id, {time}, {matches} AS matches, row_number() OVER ({newest_first}) AS place
+            FROM {table} WHERE account_id = %s AND {time} >= %s AND ({time}, id) < (%s, %s)
+            {newest_first} LIMIT {MOST_SCANNED}
+        ) scanned WHERE matches OR place = {MOST_SCANNED} {newest_first} LIMIT %s""",
+        *(*values, stretch.account_id, stretch.since or datetime.min.replace(tzinfo=UTC)),
+        *(*before, stretch.limit + 1),
+    )
+    page = rows[: stretch.limit]
+    has_more = len(rows) > stretch.limit or any(place == MOST_SCANNED for *_, place in page)
+    return Found([pk for pk, matched, _ in page if matched], page[-1][0] if has_more else None)
 
 
 def named_by(text: str) -> list[int]:

@@ -50,7 +50,7 @@ def proxy(installation):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            is_order = self.path.endswith("/orders")
+            is_order = self.path.endswith(("/orders", "/batch"))
             server.orders += [json.loads(body)] if is_order else []
             mishap = server.mishaps.pop(0) if is_order and server.mishaps else None
             if mishap == "lose the request":

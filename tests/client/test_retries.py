@@ -1,5 +1,5 @@
 import pytest
-from madaiops_client import OutcomeUnknown, Unreachable
+from madaiops_client import Invalid, OutcomeUnknown, Unreachable
 
 from madaiops.launcher.ports import free_port
 
@@ -28,6 +28,16 @@ def test_a_refusal_after_an_unanswered_try_is_no_failure(proxy, connect, bot):
     proxy.mishaps = ["lose the request"]
     with pytest.raises(OutcomeUnknown, match="paused"):
         connect(proxy.url).place(*ORDER, key="once")
+
+
+def test_a_batch_is_retried_whole_and_each_order_is_judged_by_itself(proxy, connect, bot):
+    buy = {"symbol": "BTC/USDT", "side": "buy", "quantity": "0.01"}
+    batch = [buy | {"key": "once"}, buy | {"key": "dear", "price": 60000}, buy]
+    proxy.mishaps = ["lose the reply"]
+    order, *errors = connect(proxy.url).place_batch(batch)
+    assert proxy.orders == [proxy.orders[0]] * 2
+    assert list(map(type, errors)) == [OutcomeUnknown, Invalid]
+    assert [each["id"] for each in bot.get("/orders")["items"]] == [order.id]
 
 
 def test_a_service_that_is_down_is_no_failure_either(connect):

@@ -11,7 +11,6 @@ from orders.store import strategies
 from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import ABOUT_A_STRATEGY
 from reconciliation.status import status_of
-from venues.types import POSITION_PREFIX
 
 router = Router(tags=["Account"])
 
@@ -28,33 +27,7 @@ def list_accounts(request: Request, paging: Query[Paging]) -> HttpResponse:
 @threaded
 def get_account(request: Request, name: str) -> HttpResponse:
     """Whether it may trade, and how fresh our picture of the venue is."""
-    return answer(_show(_own_account(request, name)))
-
-
-@router.get("/accounts/{name}/positions", response=returns(outputs.Page[outputs.Position]))
-@threaded
-def list_positions(request: Request, name: str, paging: Query[Paging]) -> HttpResponse:
-    """One per strategy and symbol, net of fees that were taken in the base asset."""
-    positions = _own_account(request, name).positions.order_by("strategy", "symbol")
-    own = [each for each in positions if request.auth.covers(each.strategy)]
-    return answer(reads.short_page(reads.as_is(outputs.Position)(own), paging))
-
-
-@router.get("/accounts/{name}/balances", response=returns(outputs.Page[outputs.Balance]))
-@threaded
-def list_balances(request: Request, name: str, paging: Query[Paging]) -> HttpResponse:
-    balances = _own_account(request, name).balances.exclude(asset__startswith=POSITION_PREFIX)
-    shown = [
-        outputs.Balance(
-            asset=each.asset,
-            total=each.theirs,
-            free=each.theirs - each.locked,
-            locked=each.locked,
-            booked=each.ours,
-        )
-        for each in balances
-    ]
-    return answer(reads.short_page(shown, paging))
+    return answer(_show(request.auth.own_account(name)))
 
 
 @router.get("/alerts", response=returns(outputs.Page[outputs.Alert]))
@@ -75,11 +48,6 @@ def _concerning(strategy: str) -> Q:
     """Its own alerts, and those about the whole account."""
     names_it = Q(cause__iexact=strategy) | Q(cause__startswith=f"{strategy}:")
     return Q(order__strategy=strategy) | Q(order=None) & (names_it | ~Q(kind__in=ABOUT_A_STRATEGY))
-
-
-def _own_account(request: Request, name: str) -> Account:
-    request.auth.require_account(name)
-    return Account.objects.get(pk=request.auth.account_id)
 
 
 def _show(account: Account) -> outputs.Account:

@@ -4,12 +4,13 @@ from django.http import HttpResponse
 from ninja import Header, Query, Router
 
 from madaiops.api import outputs, reads, trading
-from madaiops.api.inputs import Amendment, NewOrder, OrderFilters, Paging
+from madaiops.api.inputs import Amendment, Batch, CancelFilter, NewOrder, OrderFilters, Paging
 from madaiops.api.responses import Request, answer, returns
 from madaiops.web.threads import threaded
-from orders.models import Instrument, Order
+from orders.entry.decisions import LONGEST_KEY
+from orders.errors import Invalid
+from orders.models import Order
 from orders.rules.names import clean_name
-from orders.rules.terms import find_symbol
 from orders.store import search
 
 router = Router(tags=["Orders"])
@@ -28,20 +29,36 @@ async def place_order(request: Request, body: NewOrder, key: str = KEY) -> HttpR
     return answer(order, status)
 
 
+@router.post("/orders/batch", response=returns(outputs.Outcomes, 413, 429))
+async def place_orders(request: Request, body: Batch) -> HttpResponse:
+    """Record up to 100 decisions in one commit. Each has its own name and its own outcome."""
+    if "Idempotency-Key" in request.headers:
+        raise Invalid("give each order of a batch its own `key` instead", field="Idempotency-Key")
+    return answer(await trading.place_batch(request.auth, body.orders))
+
+
+@router.post("/orders/cancel", response=returns(outputs.Cancelled, 413, 429))
+async def cancel_orders(request: Request, body: CancelFilter) -> HttpResponse:
+    """Cancel the live orders that match. Protective stops stay, unless they are asked for."""
+    return answer(await trading.cancel_selected(request.auth, body))
+
+
 @router.get("/orders", response=returns(outputs.Page[outputs.Order]))
 @threaded
 def list_orders(request: Request, filters: Query[OrderFilters]) -> HttpResponse:
     """Newest first."""
     caller = request.auth
-    strategy = clean_name(filters.strategy, "strategy") if filters.strategy else caller.strategy
-    caller.require_strategy(strategy)
-    followed = Instrument.objects.filter(account=caller.account_id)
-    symbol = filters.symbol and find_symbol(filters.symbol, (e.rules for e in followed)).symbol
+    since, until = filters.span
     wanted = search.Filter(
         account_ids=(caller.account_id,),
-        strategy=strategy,
-        symbol=symbol or "",
+        strategy=caller.scope(filters.strategy),
+        symbol=reads.symbol_meant_by(caller.account_id, filters.symbol),
         states=(filters.state,) if filters.state else (),
+        since=since,
+        until=until,
+        key="" if filters.key is None else clean_name(filters.key, "key", LONGEST_KEY),
+        client_order_id=filters.client_order_id or "",
+        tag=filters.tag or "",
     )
     find = search.open_ids if filters.open else search.newest_ids
     found = Order.objects.filter(pk__in=find(wanted, filters.cursor, filters.limit + 1))

@@ -24,6 +24,22 @@ def test_filters_combine(new_bot):
     assert ids(bot.get("/orders", open="true", state="EXPIRED")) == []
 
 
+def test_an_order_is_found_by_its_names_and_its_time(shared_bot):
+    bot = shared_bot
+    ended = bot.place(tag="grid 1", send_by="2020-01-01T00:00:00Z")
+    keyed = bot.post(bot.decision(tag="grid 1"), headers={"Idempotency-Key": "level 7"}).json()
+    last = bot.place()
+    assert ids(bot.get("/orders", tag="grid 1")) == [keyed["id"], ended["id"]]
+    assert ids(bot.get("/orders", tag="grid 1", open="true")) == [keyed["id"]]
+    assert ids(bot.get("/orders", tag="grid 1", until=keyed["created_at"])) == [ended["id"]]
+    assert ids(bot.get("/orders", key="level 7")) == [keyed["id"]]
+    assert ids(bot.get("/orders", client_order_id=ended["client_order_id"])) == [ended["id"]]
+    assert ids(bot.get("/orders", since=keyed["created_at"])) == [last["id"], keyed["id"]]
+    assert ids(bot.get("/orders", key="level 7", strategy="other")) == []
+    for name in ("key", "client_order_id", "tag"):  # Or the newest order would pass for it.
+        assert bot.request("GET", f"/orders?{name}=").status == 422
+
+
 def test_an_orders_log_is_paged_oldest_first(new_bot):
     bot = new_bot()
     path = f"/orders/{bot.place(send_by='2020-01-01T00:00:00Z')['id']}/events"

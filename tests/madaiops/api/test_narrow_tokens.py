@@ -16,6 +16,7 @@ def changes(bot, order, strategy):
     for _ in range(2):
         yield bot.post(bot.decision(strategy=strategy))
         yield bot.request("POST", f"/orders/{order['id']}/cancel")
+    yield bot.request("POST", "/orders/cancel", {"strategy": strategy})
     yield bot.amend(order, price="48000")
     yield bot.request("POST", "/leases", holder)
     yield bot.request("POST", "/leases/release", holder)
@@ -24,6 +25,7 @@ def changes(bot, order, strategy):
 def test_a_read_only_token_reads_all_and_changes_nothing(bot):
     order, reader = bot.working(), narrowed(bot, "--read-only")
     assert {reply.status for reply in changes(reader, order, "trend")} == {403}
+    assert reader.request("POST", "/orders/batch", {"orders": [bot.decision()]}).status == 403
     assert [each["state"] for each in reader.get("/orders")["items"]] == ["WORKING"]
     assert "read the account" in bot.shell.cli("token", "list", "--account", bot.account).stdout
 
@@ -37,13 +39,19 @@ def test_a_strategys_token_neither_sees_nor_touches_another(bot):
         f"/orders/{others['id']}",
         f"/orders/{others['id']}/events",
         "/orders?strategy=grid",
+        *(f"/accounts/{bot.account}/{part}?strategy=grid" for part in ("fills", "ledger", "pnl")),
     ):
         assert trend.request("GET", path).status == 403
 
     trend.wait_for(trend.place(**MARKET), "FILLED")
     trend.wait_for(trend.cancel(trend.working()), "CANCELED")
-    for path in ("/orders", "/events", f"/accounts/{bot.account}/positions"):
+    parts = ("positions", "fills", "ledger", "pnl")
+    for path in ("/orders", "/events", *(f"/accounts/{bot.account}/{part}" for part in parts)):
         assert {each["strategy"] for each in trend.get(path)["items"]} == {"trend"}
+    assert trend.get(f"/accounts/{bot.account}/pnl")["closing_equity"] is None
+    batch = trend.request("POST", "/orders/batch", {"orders": [bot.decision(strategy="grid")]})
+    assert [each["status"] for each in batch.json()["items"]] == [403]
+    assert trend.request("POST", "/orders/cancel", {"all": True}).json()["items"] == []
     assert bot.order(others)["state"] == "WORKING"
 
     for strategy in ("trend", "grid"):

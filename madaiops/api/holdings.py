@@ -1,0 +1,115 @@
+"""An account's markets, positions and balances: now, or from the ledger as of a past moment."""
+
+from dataclasses import asdict
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from django.utils import timezone
+
+from madaiops.api import outputs
+from madaiops.parsing import moments
+from orders.errors import Conflict, Invalid
+from orders.ledger import reports
+from orders.models import Account, Instrument, Position
+from orders.rules.clock import is_recent
+from orders.rules.results import STALE_AFTER, Books, Held
+from orders.rules.terms import MOST_DECIMALS
+from venues.types import POSITION_PREFIX, ZERO
+
+
+def markets(account: Account) -> list[outputs.Market]:
+    now = timezone.now()
+    return [_market(each, now) for each in account.instruments.all()]
+
+
+def positions(account: Account, as_of: date | None) -> list[outputs.Position]:
+    if as_of:
+        books = _books(account, as_of)
+        return [
+            _position(*key, held, _priced_in(books, key[1]))
+            for key, held in books.positions.items()
+        ]
+    rows, now = list(account.positions.order_by("strategy", "symbol")), timezone.now()
+    prices = {e.symbol: _priced(e.price, e.priced_at, now) for e in account.instruments.all()}
+    unpriced = _priced(None, None, now)
+    return [_position(e.strategy, e.symbol, e, prices.get(e.symbol, unpriced)) for e in rows]
+
+
+def balances(account: Account, as_of: date | None) -> list[outputs.Balance]:
+    if as_of:
+        return [
+            outputs.Balance(asset=asset, total=amount, free=None, locked=None, booked=amount)
+            for asset, amount in _books(account, as_of).balances.items()
+            if not asset.startswith(POSITION_PREFIX)
+        ]
+    return [
+        outputs.Balance(
+            asset=each.asset,
+            total=each.theirs,
+            free=each.theirs - each.locked,
+            locked=each.locked,
+            booked=each.ours,
+        )
+        for each in account.balances.exclude(asset__startswith=POSITION_PREFIX)
+    ]
+
+
+def opening_time(account: Account) -> datetime:
+    """Before it the books are empty, which must not pass for an empty account."""
+    if not account.opened_at:
+        raise Conflict(f"{account} has not been read at its venue yet", code="not_connected")
+    return account.opened_at
+
+
+def _books(account: Account, as_of: date) -> Books:
+    moment, opened_at = moments.last_moment(as_of), opening_time(account)
+    if moment < opened_at:
+        problem = f"the books of {account} begin at {opened_at.isoformat()}, when it was connected"
+        raise Invalid(problem, field="as_of")
+    return reports.books_as_of(account, moment)
+
+
+def _market(instrument: Instrument, now: datetime) -> outputs.Market:
+    rules = asdict(instrument.rules)
+    # A zero switches a rule off, and must not be read as a maximum.
+    unused = {name: None for name, value in rules.items() if value == 0 and value is not False}
+    priced = _priced(instrument.price, instrument.priced_at, now)
+    return outputs.Market.model_validate(rules | unused | priced | {"status": instrument.status})
+
+
+def _position(
+    strategy: str, symbol: str, held: Position | Held, priced: dict[str, Any]
+) -> outputs.Position:
+    unrealized = None if held.quantity else ZERO
+    if held.quantity and (price := priced["last_price"]):
+        unrealized = round(held.quantity * price - held.cost, MOST_DECIMALS)
+    return outputs.Position(
+        strategy=strategy,
+        symbol=symbol,
+        quantity=held.quantity,
+        entry_price=held.entry_price,
+        realized=held.realized,
+        unrealized=unrealized,
+        fees=held.fees,
+        **priced,
+    )
+
+
+def _priced_in(books: Books, symbol: str) -> dict[str, Any]:
+    """Where it is worked out from two prices, it is as old as the older."""
+    market = books.markets[symbol]
+    if not (price := books.price(market.holding, market.quote)):
+        return _priced(None, None, books.time)
+    used = {market.holding, market.quote} - {books.own_currency}
+    at = min(books.time, *(books.quotes[asset].confirmed_at for asset in used))
+    return _priced(round(price, MOST_DECIMALS), at, books.time)
+
+
+def _priced(price: Decimal | None, at: datetime | None, now: datetime) -> dict[str, Any]:
+    return {
+        "last_price": price,
+        "priced_at": at,
+        "price_age_seconds": at and round(max((now - at).total_seconds(), 0), 3),
+        "price_stale": not (price and is_recent(at, now, STALE_AFTER)),
+    }
