@@ -40,13 +40,14 @@ def test_the_example_is_killed_and_restarted_without_doubling(python, bot, as_bo
 
 
 def test_the_python_examples_in_the_docs_run(python, bot, as_bot):
-    place, amend, follow = blocks("bots.md", "python")
+    place, amend, batch, follow = blocks("bots.md", "python")
     printed = [
         subprocess.check_output([python, "-c", code], timeout=120, **as_bot)
-        for code in (place, place, amend, follow)
+        for code in (place, place, amend, batch, follow)
     ]
     assert printed[0] == printed[1] == "FILLED 0.001 50000\n"
-    assert printed[2:] == ["CANCELED [] []\n", "filled 0.01 at 3000\n"]
+    ladder = "0.00202\n0.00204\n0.00206\n3 cancelled\n"
+    assert printed[2:] == ["CANCELED [] []\n", ladder, "filled 0.01 at 3000\n"]
     assert len(bot.ledger()["trades"]) == 2
 
 
