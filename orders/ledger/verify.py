@@ -22,6 +22,7 @@ from orders.store import (
     strategies,
 )
 from orders.store.snapshots import one_snapshot
+from venues.types import ZERO
 
 SLICE = 1000
 LEDGER_SLICE = 200_000
@@ -56,25 +57,27 @@ def _order_differences(orders: list[Order]) -> Iterator[str]:
     for order in orders:
         replayed, in_its_account = OrderState(), partial(strategy_named, order.account_id)
         decided: dict[str, Any] = {}
+        quantity = ZERO
         for event, version, recorded_at in logs[order.pk]:
             event = versions.restated(event, version, in_its_account)
-            decided = event.data.get("terms", decided)
-            machine.apply(replayed, Decimal(decided.get("quantity", 0)), event, recorded_at)
+            if "terms" in event.data:
+                decided = event.data["terms"]
+                quantity = Decimal(decided["quantity"])
+            machine.apply(replayed, quantity, event, recorded_at)
         logged = decided if replayed == order.order_state else asdict(replayed) | decided
         for name, value in logged.items():
-            if not _same(stored := getattr(order, name), value):
+            if (stored := getattr(order, name)) != value and not _same(stored, value):
                 yield f"{order}: {name} is {stored}, but its log says {value}"
         if not decided:
             yield f"{order}: its log has no first entry"
-        quantity = booked.get(order.pk, 0)
-        if quantity != order.booked_quantity:
-            yield f"{order}: {order.booked_quantity} is booked, but its fills add up to {quantity}"
+        if (filled := booked.get(order.pk, 0)) != order.booked_quantity:
+            yield f"{order}: {order.booked_quantity} is booked, but its fills add up to {filled}"
 
 
 def _same(stored: Any, logged: Any) -> bool:
     if isinstance(stored, Decimal) and isinstance(logged, str):
         return stored == Decimal(logged)
-    return bool(stored == logged or (stored == "" and logged is None))
+    return stored == "" and logged is None
 
 
 def _money_differences(account: Account, rebuilding: Callable[[str], None]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from orders.rules.postings import Posting
 from orders.rules.results import Line, Sums, Totals
 from orders.store import statements
 
-FOLD = 20_000  # Entries at a time.
+FOLD = 5000  # Entries at a time.
 _FOLDING_LOCK = 15
 _LINE = "strategy, symbol, kind, asset"
 _SUMS = ", ".join(Sums._fields)
@@ -90,7 +90,9 @@ def totals_before(account_id: int, moments: Sequence[datetime]) -> list[Totals]:
 
 def fold(account_id: int) -> bool:
     """Add the next entries to the totals, and say whether more wait. Needs a transaction."""
-    statements.prepared("SELECT pg_advisory_xact_lock(%s::int, %s::int)", _FOLDING_LOCK, account_id)
+    lock = "SELECT pg_try_advisory_xact_lock(%s::int, %s::int)"
+    if not statements.prepared(lock, _FOLDING_LOCK, account_id)[0][0]:
+        return True
     nothing = ", ".join("0" for _ in Sums._fields)
     running = ", ".join(f"sum(sum({name})) OVER so_far AS {name}" for name in Sums._fields)
     added = ", ".join(f"line.{name} + coalesce(before.{name}, 0)" for name in Sums._fields)

@@ -11,6 +11,11 @@ from orders.rules.events import Event, Kind, Source
 from orders.store import statements
 
 
+# Calling an enum takes ten times as long, which counts over millions of entries.
+_KINDS = {each.value: each for each in Kind}
+_SOURCES = {each.value: each for each in Source}
+
+
 class News(NamedTuple):
     """A log entry that a bot should hear of, with its order."""
 
@@ -67,7 +72,7 @@ def logs(first_order_id: int, last_order_id: int) -> dict[int, list[Logged]]:
         "FROM orders_logentry WHERE order_id BETWEEN %s AND %s ORDER BY order_id, id",
         *(first_order_id, last_order_id),
     ):
-        event = Event(Kind(kind), Source(source), orjson.loads(data), venue_time)
+        event = Event(_KINDS[kind], _SOURCES[source], orjson.loads(data), venue_time)
         found[order_id].append(Logged(event, version, recorded_at))
     return found
 

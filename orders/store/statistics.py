@@ -11,6 +11,7 @@ _DOUBLED = """
         AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages + 8
 """
 GROWING = ["orders_order", "orders_logentry", "orders_fill"]
+GROWING += ["orders_ledgerentry", "orders_ledgertotal", "orders_price"]
 GROWING += ["reconciliation_alert", "reconciliation_finding"]
 
 

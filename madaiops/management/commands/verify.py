@@ -1,3 +1,4 @@
+import gc
 from itertools import chain
 from typing import Any
 
@@ -8,10 +9,15 @@ from orders.models import Order
 from reconciliation.runs.verify import differences as against_venues
 
 
+COLLECT_EVERY = 100_000  # Objects: about a slice of orders with their logs.
+
+
 class Command(BaseCommand):
     help = "Replay every order's log against its row, and check positions, balances and the ledger."
 
     def handle(self, **options: Any) -> str:
+        gc.freeze()  # Or the collector would walk all that is imported, slice after slice.
+        gc.set_threshold(COLLECT_EVERY)
         self.total, self.done, differences = Order.objects.count(), 0, 0
         ours = verify.differences(self.show_progress, self.show_position)
         for difference in chain(ours, against_venues()):
