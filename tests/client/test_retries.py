@@ -30,6 +30,7 @@ def test_a_refusal_after_an_unanswered_try_is_no_failure(proxy, connect, bot):
         connect(proxy.url).place(*ORDER, key="once")
 
 
+@pytest.mark.crash
 def test_a_batch_is_retried_whole_and_each_order_is_judged_by_itself(proxy, connect, bot):
     buy = {"symbol": "BTC/USDT", "side": "buy", "quantity": "0.01"}
     batch = [buy | {"key": "once"}, buy | {"key": "dear", "price": 60000}, buy]

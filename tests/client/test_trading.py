@@ -40,6 +40,7 @@ def test_an_order_from_decision_to_position(connect, bot):
     assert [next(fills), next(fills)] == client.order(order).fills + last.fills
 
 
+@pytest.mark.production
 def test_a_batch_and_the_money(connect):
     client = connect()
     (market,) = client.markets("btcusdt")
