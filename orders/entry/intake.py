@@ -162,10 +162,8 @@ def _in_normal_form(journal: Journal, decision: Decision, strategy: str) -> Deci
 
 def _earlier_orders(journal: Journal, named: list[tuple[Decision, str]]) -> dict[str, Order]:
     """By client id and by key. With both a signal and a key, either one makes a repeat."""
-    account_id = journal.account.pk
-    found = order_queries.by_client_ids(account_id, [name for _, name in named])
-    if keys := [each.idempotency_key for each, _ in named if each.idempotency_key]:
-        found += order_queries.by_idempotency_keys(account_id, keys)
+    keys = [each.idempotency_key for each, _ in named if each.idempotency_key]
+    found = order_queries.by_either_name(journal.account.pk, [name for _, name in named], keys)
     return {name: order for order in journal.track(found) for name in _names(order)}
 
 

@@ -76,7 +76,7 @@ def _differences(journal: Journal, order: Order, decision: Decision) -> list[str
         return [] if alike else [f"it was {terms_rules.describe(order.terms)}"]
     if order.strategy != decision.strategy:  # Its terms are not this caller's to see.
         return [f"strategy was {order.strategy}, not {decision.strategy}"]
-    before = terms_rules.as_json(order.terms) | {"tag": order.tag or None}
+    before = _as_decided(order) | {"tag": order.tag or None}
     before |= {name: _as_text(getattr(order, name)) for name in (*decision.asked, "quote_quantity")}
     before |= order.unrounded or {}
     options = decision.options
@@ -87,6 +87,14 @@ def _differences(journal: Journal, order: Order, decision: Decision) -> list[str
     return [
         f"{name} was {before[name]}, not {now[name]}" for name in now if before[name] != now[name]
     ]
+
+
+def _as_decided(order: Order) -> dict[str, object]:
+    """An exit may have been cut since."""
+    if order.pk and order.is_exit:
+        for entry in order.log.filter(kind__in=(Kind.DECIDED, Kind.RECLAIMED)):
+            return entry.data["terms"]
+    return terms_rules.as_json(order.terms)
 
 
 def _said(decision: Decision) -> dict[str, object]:

@@ -25,6 +25,7 @@ def add(family: Family, role: str, terms: Terms) -> Order:
     lineage = (bracket.name, role, before.client_order_id if before else "")
     name = client_id(journal.account, identity.by_parent(journal.account.name, *lineage))
     links = {"bracket_id": bracket.pk, "role": role, "parent_id": root.parent_id or root.pk}
+    links["tag"] = root.tag
     if found := journal.track(order_queries.by_client_ids(bracket.account_id, [name])):
         order = found[0]  # It was placed after the backup that we were restored from.
         by = Actor(SYSTEM.name, is_person=bracket.origin == Order.Origin.OPERATOR)

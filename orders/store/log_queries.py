@@ -10,7 +10,6 @@ import orjson
 from orders.rules.events import Event, Kind, Source
 from orders.store import statements
 
-
 # Calling an enum takes ten times as long, which counts over millions of entries.
 _KINDS = {each.value: each for each in Kind}
 _SOURCES = {each.value: each for each in Source}

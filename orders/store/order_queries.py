@@ -25,8 +25,12 @@ def by_venue_ids(account_id: int, ids: Collection[str]) -> list[Order]:
     return _load(account_id, "venue_order_id = ANY(%s) AND venue_order_id <> ''", list(ids))
 
 
-def by_idempotency_keys(account_id: int, keys: Collection[str]) -> list[Order]:
-    return _load(account_id, "idempotency_key = ANY(%s) AND idempotency_key <> ''", list(keys))
+def by_either_name(account_id: int, client_ids: list[str], keys: list[str]) -> list[Order]:
+    named = "ARRAY(SELECT id FROM orders_order WHERE account_id = %s AND {})"
+    by_id = named.format("client_order_id = ANY(%s)")
+    by_key = named.format("idempotency_key = ANY(%s) AND idempotency_key <> ''")
+    where = f"id = ANY({by_id} || {by_key})"
+    return statements.load(Order, where, account_id, client_ids, account_id, keys)
 
 
 def due_orders(account_id: int, now: datetime, *, cancels: int, others: int) -> list[Order]:

@@ -8,7 +8,7 @@ from functools import cache
 from orders.models import Account
 from orders.models.ledger import END_OF_TIME
 from orders.rules.postings import Prices
-from orders.rules.results import Quote
+from orders.rules.results import STALE_AFTER, Quote
 from orders.store import statements
 
 CONFIRM_EVERY = timedelta(seconds=20)
@@ -29,12 +29,13 @@ def record(
     at: datetime,
     kept_before: datetime | None = None,
 ) -> None:
-    """A price that has not changed only has its row confirmed. One that has changed takes the place
-    of the last, if that is not from before `kept_before`."""
+    """A price that has not changed only has its row confirmed, unless there was a gap. Any other
+    takes the place of the last, if that is not from before `kept_before`."""
     if prices:
         statements.prepared(
             f"""WITH told AS (
-                SELECT assets.*, last.id, last.confirmed_at, last.price = assets.price AS same,
+                SELECT assets.*, last.id, last.confirmed_at,
+                    last.price = assets.price AND last.confirmed_at > %s AS same,
                     last.at >= %s AS replaces, greatest(%s, last.at + '1 microsecond') AS at
                 FROM unnest(%s::text[], %s::numeric[]) AS assets(asset, price)
                 LEFT JOIN LATERAL ({_LATEST.format("'infinity'")}) last ON true
@@ -47,7 +48,8 @@ def record(
             ) INSERT INTO orders_price (account_id, asset, price, at, confirmed_at)
             SELECT %s, asset, price, at, %s FROM told
             WHERE id IS NULL OR NOT (same OR replaces) ON CONFLICT DO NOTHING""",
-            *(kept_before or END_OF_TIME, at, list(prices), list(prices.values()), account_id),
+            *(at - STALE_AFTER, kept_before or END_OF_TIME, at),
+            *(list(prices), list(prices.values()), account_id),
             *(at, at - CONFIRM_EVERY, at, account_id, at),
         )
 

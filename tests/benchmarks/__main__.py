@@ -13,6 +13,7 @@ QUICK = ("latency", "throughput", "console", "kill", "slow_venue", "idle", "quer
 LONG = (
     "truth",
     "brackets",
+    "batch",
     "false_alarms",
     "history",
     "soak",

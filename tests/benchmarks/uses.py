@@ -59,6 +59,7 @@ class Uses:
         account, old = self.bot.account, self.history // 2
         day = (datetime.now(UTC) - timedelta(days=DAYS // 2)).date()
         days = f"since={day}&until={day + timedelta(days=20)}"
+        month, moment = f"since={day}&until={day + timedelta(days=30)}", f"{day}T12:07:30Z"
         filters = ["", f"account={account}", "strategy=strategy-3", "strategy=rare"]
         filters += ["symbol=ETH/USDT", "state=CANCELED", "state=REJECTED", "state=open"]
         filters += ["state=in_doubt", days, f"before={old}", f"strategy=strategy-2&{days}"]
@@ -74,6 +75,9 @@ class Uses:
         calls = [f"/orders?{each}" for each in (*lists, f"cursor={old}")]
         calls += [f"/orders/{old}", f"/orders/{old}/events", "/alerts", "/alerts?open=true"]
         calls += [f"/accounts/{account}{part}" for part in ("", "/positions", "/balances")]
+        money = ["markets", "fills", "ledger", "pnl", f"pnl?{month}", f"positions?as_of={moment}"]
+        money += [f"balances?as_of={moment}", f"fills?{days}", f"ledger?{days}"]
+        calls += [f"/accounts/{account}/{each}" for each in money]
         calls += [f"/events?wait=0&after={each}" for each in ("now", 0, 10 * old)]
         commands = ["account list", f"limits show {account}", "export orders --strategy rare"]
         return {

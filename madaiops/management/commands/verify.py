@@ -8,7 +8,6 @@ from orders.ledger import verify
 from orders.models import Order
 from reconciliation.runs.verify import differences as against_venues
 
-
 COLLECT_EVERY = 100_000  # Objects: about a slice of orders with their logs.
 
 

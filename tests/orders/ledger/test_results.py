@@ -173,6 +173,9 @@ def test_a_missing_price_is_missing_and_an_old_one_is_stale(make_desk):
     assert period.closing_equity.known == 149_950
     assert period.by_strategy()["trend"].net.exact == -50
     assert period.stale == {"BTC"}
+    desk.run(5)
+    assert not reports.period(desk.account).stale
+    assert reports.period(desk.account, None, period.until).stale == {"BTC"}
 
 
 @pytest.mark.parametrize(

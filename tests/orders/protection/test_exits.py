@@ -147,7 +147,8 @@ def test_strategies_on_opposite_sides_can_each_get_out(perpetual):
 @pytest.mark.parametrize(("held", "expected"), [("0.04", []), ("0.1", [("stop_lost", "critical")])])
 def test_the_venues_cut_of_a_stop_is_adopted(perpetual, held, expected):
     perpetual.filled("buy", "0.1")
-    stop = perpetual.working("sell", "0.1", **stop_at(49_000))
+    decision = {"idempotency_key": "stop", **stop_at(49_000)}
+    stop = perpetual.working("sell", "0.1", **decision)
     (report,) = perpetual.adapter.open_orders([BTC])
     if sold := Decimal("0.1") - Decimal(held):
         perpetual.venue.fault("error_before", on="cancel", times="always")
@@ -155,6 +156,7 @@ def test_the_venues_cut_of_a_stop_is_adopted(perpetual, held, expected):
     cut = replace(report, terms=replace(report.terms, quantity=Decimal("0.04")))
     holding.apply(perpetual.account_id, [cut, report])
     assert stop.quantity == Decimal("0.04")
+    assert perpetual.place("sell", "0.1", **decision).pk == stop.pk
     assert (alerts(perpetual), perpetual.breaks) == (expected, [])
 
 

@@ -64,7 +64,7 @@ def test_statements_per_step_for_a_batch_of_any_size(world, orders, monkeypatch)
     costs = life(world, statements, orders)
     assert costs.pop("pass") <= 30  # It varies with the chores that are due.
     assert costs == {
-        "intake": 13,
+        "intake": 12,
         "claim": 8 + (orders > 16),  # Near the end of its budget, it asks what stops need of it.
         "record": 5,
         "acknowledgement": 5,
