@@ -46,6 +46,7 @@ class VenueCapabilities:
     order_types: Mapping[OrderType, tuple[TimeInForce, ...]]
     post_only: bool
     rate_limits: tuple[RateLimit, ...]  # The documented ones, until the venue tells its own.
+    cash: tuple[str, ...] = ("USDT", "USDC")  # What accounts are kept in, the usual one first.
     rounding: Mapping[str, Decimal] = field(default_factory=dict)  # Tolerated drift, by asset.
     other_rounding: Decimal = ZERO  # And in each asset that is not named there.
     has_perpetuals: bool = False  # A position is margin and an unrealized result, not an asset.

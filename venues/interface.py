@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import ClassVar, Protocol
 
 from venues.capabilities import RateLimit, VenueCapabilities
+from venues.sightings import Sightings
 from venues.types import (
     Activity,
     ExecutionReport,
@@ -50,6 +51,7 @@ class Connection:
     testnet: bool = False
     rules: Sequence[InstrumentSpec] = ()  # The followed symbols. Reports on others are left out.
     rate_limits: Sequence[RateLimit] = ()  # From the last `Listing`; else the contract's.
+    read_only: bool = False  # Nothing that could change the account is sent.
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Venue(ABC):
 
     capabilities: ClassVar[VenueCapabilities]
     budget_scope: str  # Accounts with the same scope share one allowance for reads.
+    sightings: Sightings
 
     @property
     @abstractmethod
@@ -100,7 +103,12 @@ class Venue(ABC):
 
     @abstractmethod
     def check_account(self) -> list[str]:
-        """Prove that the key works and the account can be traded; return warnings about it."""
+        """Prove that the key works and the account can be traded, or on a read-only connection
+        that it can be read; return warnings about it."""
+
+    def check_may_trade(self) -> list[str]:
+        """For a key that may be read-only: refuse it, where `check_account` lets that pass."""
+        return []
 
     @abstractmethod
     def identity(self) -> str:
@@ -177,6 +185,21 @@ class Venue(ABC):
     def blind_spots(self) -> list[str]:
         """The lists that this adapter's last `activities` had to do without, each with the cause.
         It asks nothing."""
+
+    # Finding a watched account's symbols. Each is named in a spelling that `listing` takes, and
+    # those that are followed may be left out.
+
+    def markets_of(self, coins: Sequence[str], quote: str) -> list[str]:
+        """Those that exist, in the order given. Only where a position is a balance."""
+        return []
+
+    def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
+        """Open ones. `locked` is the assets that unknown orders tie up."""
+        raise Unsupported(f"An account at {self.capabilities.title} cannot be watched.")
+
+    def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
+        """`moved` is the balances that differ, for a venue that lists trades only by symbol."""
+        raise Unsupported(f"An account at {self.capabilities.title} cannot be watched.")
 
     def subscribe(self) -> Stream:
         """Connect, and return once the venue has confirmed the subscription."""

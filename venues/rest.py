@@ -24,6 +24,7 @@ from venues.dollars import DOLLARS
 from venues.interface import BudgetUse, Connection, Throttled, Unsupported, Venue, VenueError
 from venues.payload import Malformed, decode, evidence, text, understanding, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused, mapping_for
+from venues.sightings import Sightings
 from venues.transport import NoReply, NotSent, Reply, Request, Transport
 from venues.types import ExecutionReport, InstrumentSpec, OrderRef, Outcome, Result
 
@@ -50,6 +51,7 @@ class Endpoint:
     tier: Tier = Tier.ROUTINE
     signed: bool = True
     lane: str = EVERYTHING  # What must wait when this endpoint answers "too many requests".
+    opens_stream: bool = False  # It changes nothing in the account, whatever its method.
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,7 @@ class RestVenue(Venue):
         self._budget = Budget(
             redis, self.budget_scope, connection.key, self._limits, self.side_limits
         )
+        self.sightings = Sightings(redis, self.budget_scope, connection.key)
         self._blind_spots: list[str] = []
         self._clock = clock.VenueClock()
         self._key_problem = secret = ""
@@ -278,6 +281,11 @@ class RestVenue(Venue):
             raise VenueError(f"This account does not follow {symbol}")
         return self._rules[symbol]
 
+    def _sight(self, venue_symbol: str) -> None:
+        """The stream has told of an order on it."""
+        if self._connection.read_only and venue_symbol not in self._rules_by_venue_symbol:
+            self.sightings.add(venue_symbol)
+
     def _sign(
         self, endpoint: Endpoint, params: Mapping[str, Any], signed_at: datetime | None
     ) -> Mapping[str, Any]:
@@ -291,6 +299,9 @@ class RestVenue(Venue):
         signed_at: datetime | None,
         timeout_seconds: float,
     ) -> Reply:
+        # Every request passes here, so no caller can write to a watched account.
+        if self._connection.read_only and endpoint.method != "GET" and not endpoint.opens_stream:
+            raise NotSent("This account is only watched, so nothing is written to the venue")
         if self._key_problem:
             raise NotSent(self._key_problem)
         try:

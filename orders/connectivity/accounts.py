@@ -6,6 +6,7 @@ import statistics
 import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ from django.db import IntegrityError, transaction
 
 from orders import audit
 from orders.audit import Actor
-from orders.connectivity import connections
+from orders.connectivity import connections, discovery
 from orders.connectivity.instruments import store_listing, store_prices
 from orders.errors import Conflict, Invalid, NotFound
 from orders.models import Account, Pause
@@ -31,6 +32,7 @@ SWITCHES = {
     "shared": "others trade here too: alert on their orders, but do not pause",
     "single_operator": "one person may both ask for and approve a resume",
 }
+_IF_OTHERS_STAY = 'If other bots go on trading here, switch on "shared"'
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}")
 
 
@@ -52,9 +54,11 @@ def add_account(
     base_url: str = "",
     testnet: bool = False,
     paper: bool = False,
+    watched: bool = False,
     **switches: bool,
 ) -> tuple[Account, list[str]]:
-    """Test the connection, then store the account. Returns it with warnings about its key."""
+    """Test the connection, then store the account. Returns it with warnings about its key.
+    A watched account needs no symbols."""
     name = name.strip()
     if not _NAME.fullmatch(name):
         raise Invalid("use up to 40 letters, digits, dots, dashes or underscores", field="name")
@@ -69,6 +73,7 @@ def add_account(
         base_url=_origin(base_url),
         testnet=testnet,
         paper=paper,
+        watched=watched,
         credentials=_sealed(key, secret),
         **switches,
     )
@@ -79,17 +84,17 @@ def add_account(
     )
     with _asking(account) as adapter:
         warnings = adapter.check_account()
-        listing = _listing(adapter, symbols)
+        account.currency, listing = _first_listing(adapter, symbols, watched)
         _check_not_connected(account, adapter)
     try:
         with transaction.atomic():
             account.id_prefix = _installation_prefix()
-            account.currency = statistics.mode(each.quote for each in listing.rules)
             account.save()
             store_listing(account, listing)
             limit_settings.set_defaults(account)
             warnings += _join_global_pause(account)
-            audit.record(actor, "account added", account, venue=venue, base_url=account.base_url)
+            how = {"venue": venue, "base_url": account.base_url}
+            audit.record(actor, "account added", account, "watched" if watched else "", **how)
             notify(account.pk, "status")
     except IntegrityError:
         raise taken from None
@@ -128,6 +133,27 @@ def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[
         account.revise(credentials=account.credentials, identity=account.identity)
         audit.record(actor, "keys replaced", account)
     return warnings
+
+
+def start_trading(account: Account, actor: Actor, key: str = "", secret: str = "") -> list[str]:
+    """End the watching, with the key in use or a new one. Returns warnings."""
+    if not account.watched:
+        raise Conflict(f"{account} is not watched: it takes orders already")
+    trading = copy(account)
+    trading.watched = False
+    if has_new_key := bool(key.strip() or secret.strip()):
+        trading.credentials = _sealed(key, secret)
+    with _asking(trading) as adapter:
+        warnings = adapter.check_account() + adapter.check_may_trade()
+        _check_not_connected(trading, adapter)
+    if account.identity and trading.identity and not trading.is_same_as(account):
+        raise Conflict("it is for another account at the venue", field="key")
+    with transaction.atomic():
+        account.revise(watched=False, credentials=trading.credentials, identity=trading.identity)
+        audit.record(actor, "switched to trading", account, new_key=has_new_key)
+        notify(account.pk, "status")
+    outcome = "raises an alert" if account.shared else f"pauses it. {_IF_OTHERS_STAY}"
+    return [*warnings, f"From now on, an order placed outside MadaiOps {outcome}."]
 
 
 def move(account: Account, base_url: str, actor: Actor) -> None:
@@ -170,6 +196,23 @@ def _asking(account: Account) -> Iterator[Venue]:
         yield connections.connect(account)
     except VenueError as error:
         raise Invalid(f"{account.capabilities.title}: {error}", code="venue_error") from None
+
+
+def _first_listing(adapter: Venue, typed: Sequence[str], watched: bool) -> tuple[str, Listing]:
+    """The account's currency, and its symbols: those typed, and on a watched one those found."""
+    if not watched:
+        return _with_currency(_listing(adapter, typed))
+    cash, names = discovery.survey(adapter)
+    found = adapter.listing(names[:MOST_SYMBOLS])
+    if not typed:
+        return cash, found
+    currency, named = _with_currency(_listing(adapter, typed))
+    both = {each.symbol: each for each in (*named.rules, *found.rules)}
+    return currency, replace(named, rules=list(both.values())[:MOST_SYMBOLS])
+
+
+def _with_currency(listing: Listing) -> tuple[str, Listing]:
+    return statistics.mode(each.quote for each in listing.rules), listing
 
 
 def _listing(adapter: Venue, typed: Sequence[str]) -> Listing:

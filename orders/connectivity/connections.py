@@ -43,6 +43,7 @@ def connect(account: Account, transport: Transport | None = None) -> Venue:
         testnet=account.testnet,
         rules=[each.rules for each in account.instruments.all()] if account.pk else [],
         rate_limits=[RateLimit(**each) for each in account.rate_limits],
+        read_only=account.watched,
     )
     return registry.connect(account.venue, connection, redis(), transport)
 

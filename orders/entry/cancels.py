@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orders import audit
 from orders.audit import Actor
 from orders.models import Amend, Order
-from orders.risk import families
+from orders.risk import families, gate
 from orders.risk.exits import Exits, bind
 from orders.risk.exposure import Exposure, covers
 from orders.risk.families import Family
@@ -30,6 +30,7 @@ class Selection:
 def cancel(account_id: int, order_id: int, actor: Actor) -> Order:
     """Success however often it is called. Cancelling any order of an amend's chain ends it all."""
     with open_journal(account_id) as journal:
+        gate.check_not_watched(journal.account)
         order = journal.order(order_id)
         if end_chain(journal, last_in_chain(journal, order), actor) and actor.is_person:
             audit.record(actor, "cancel requested", journal.account, str(order))
@@ -42,6 +43,7 @@ def cancel_selected(
     """The live orders that match: those being cancelled, and those spared. An operator's Close and
     an order of no strategy are always spared, since no bot has placed them."""
     with open_journal(account_id) as journal:
+        gate.check_not_watched(journal.account)
         symbol = selection.symbol and journal.symbol_meant_by(selection.symbol)
         matching = [
             each
@@ -114,6 +116,8 @@ def last_in_chain(journal: Journal, order: Order) -> Order:
 def end_chain(journal: Journal, order: Order, actor: Actor, reason: str = "") -> bool:
     """Someone wants it gone, so nothing takes its place. A bracket ends with its stop, and goes on
     without its target. Says whether this asked for anything new."""
+    if journal.account.watched:  # Such as for a flatten, whose orders are then refused.
+        return False
     if order.awaits_sizing:
         for step in journal.track(order.children.order_by("pk")):
             end_order(journal, step, actor, reason)

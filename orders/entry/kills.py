@@ -16,7 +16,7 @@ from orders import audit
 from orders.audit import Actor
 from orders.entry import cancels
 from orders.models import Account, AuditEntry, Fill, Kill, Order
-from orders.risk import pauses
+from orders.risk import gate, pauses
 from orders.rules.states import CLOSED_STATES, State
 from orders.signals import reporting_failure
 from orders.store.journal import open_journal
@@ -59,6 +59,8 @@ def kill(
     keep_stops: bool = False,
 ) -> AuditEntry:
     """Of a strategy, an account, or with None every account. The entry names it for `tally`."""
+    if account:
+        gate.check_not_watched(account)
     with transaction.atomic():
         made = pauses.pause(
             account, actor, reason or "kill", strategy, refuses_stops=not keep_stops
@@ -74,6 +76,7 @@ def kill(
                 keeps_stops=keep_stops,
             )
             for pause in made
+            if not pause.account.watched  # Its orders are not ours to cancel.
         )
     for each in kills:
         carry_out(each)

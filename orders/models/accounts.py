@@ -35,6 +35,7 @@ class Account(models.Model):
     revision = models.IntegerField(default=0)  # Raised when keys, address or rules change.
     enabled = models.BooleanField(default=True)
     shared = models.BooleanField(default=False)  # Others trade here too: alert, but do not pause.
+    watched = models.BooleanField(default=False, db_default=False)  # We only read it.
     single_operator = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(default=timezone.now)  # Older checks do not open the gate.

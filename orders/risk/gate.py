@@ -1,12 +1,13 @@
 """May a new order go now? Asked at intake, and again in the transaction that records an attempt.
 
-Cancels never come here.
+Cancels ask only whether the account is watched.
 """
 
 from datetime import timedelta
 from decimal import Decimal
 
-from orders.errors import Invalid, OverLimit, Paused
+from orders.errors import Conflict, Invalid, OverLimit, Paused
+from orders.models import Account
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
 from orders.rules.clock import is_recent
@@ -19,10 +20,18 @@ FRESHNESS = timedelta(seconds=30)
 MOVE_INSTEAD = "its bracket has the rest, so amend that one's stop_loss or take_profit instead"
 
 
+def check_not_watched(account: Account) -> None:
+    """The adapter would send nothing anyway. This says why, before anything is recorded."""
+    if account.watched:
+        problem = f"{account} is only watched: MadaiOps places, changes and cancels nothing there"
+        raise Conflict(f"{problem} until it is switched to trading", code="watched")
+
+
 def check_pause(
     journal: Journal, strategy: str, terms: Terms, by_person: bool, *, resend_ordered: bool = False
 ) -> None:
     """The one rule for who may pass a pause."""
+    check_not_watched(journal.account)
     if resend_ordered:  # An operator has asked for this very order, during the pause.
         return
     if not journal.account.enabled:

@@ -42,6 +42,8 @@ def alert_about_lock(account_id: int, **kwargs: Any) -> None:
 @receiver(anomaly_found)
 def judge(anomaly: Anomaly, **kwargs: Any) -> None:
     account, order = anomaly.account, anomaly.order
+    if account.watched and anomaly.kind == AnomalyKind.FOREIGN_ORDER:
+        return  # All of its orders are.
     if order and anomaly.kind in _SETTLES:
         for finding in order.findings.unresolved_breaks().filter(cause=_SETTLES[anomaly.kind]):
             enter(account, finding, Resolution.Verdict.SETTLED, SYSTEM, anomaly.detail)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from venues.capabilities import VenueCapabilities
-from venues.types import ZERO
+from venues.types import POSITION_PREFIX, ZERO
 
 type Amounts = Mapping[str, Decimal]
 
@@ -101,6 +101,12 @@ def patience(
         if like_a_fill or like_a_round_trip or (exposure.unsettled and holding):
             wait = SETTLING
     return wait
+
+
+def could_be_a_trade(gaps: Amounts) -> bool:
+    """A position has changed, or something came as something else left."""
+    is_exchange = min(gaps.values()) < 0 < max(gaps.values())
+    return is_exchange or any(key.startswith(POSITION_PREFIX) for key in gaps)
 
 
 def fits_our_orders(

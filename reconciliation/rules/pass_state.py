@@ -49,6 +49,12 @@ class PassState(BaseModel):
     pass_due_at: datetime | None = None
     paid_until: datetime | None = None  # When our share of the allowance covers the passes so far.
 
+    # The search for a watched account's symbols.
+    trades_sought_at: datetime | None = None
+    orders_sought_at: datetime | None = None
+    locks_sought: dict[str, Decimal] = {}
+    unlisted: list[str] = []  # In use, but not of a kind that can be followed.
+
     def on_the_venues_clock(self) -> PassState:
         """What still holds after our own clock has been set back."""
         return PassState(

@@ -17,7 +17,7 @@ from datetime import datetime
 from orders.ledger import adjustments
 from orders.store.journal import open_journal
 from reconciliation.rules import balances
-from reconciliation.rules.balances import SECOND_LOOK, SETTLING, Amounts
+from reconciliation.rules.balances import LATEST_LIST, SECOND_LOOK, SETTLING, Amounts
 from reconciliation.rules.pass_state import PassState, Snapshot
 from reconciliation.rules.tolerance import RECORD_WAIT
 from reconciliation.runs import books, suspense, valuation
@@ -66,6 +66,8 @@ class Check:
             self._absorb_rounding(comparison)
         self.settling = comparison.differing
         self.chores.run(full, holdings)
+        if self.account.watched:
+            self.chores.find_symbols(full, holdings, comparison)
         if self.chores.new_records:
             self._match_late_records(snapshot)
 
@@ -142,13 +144,19 @@ class Check:
             comparison.again()
         if not (grace_ends_at and is_overdue and oldest in comparison.snapshots):
             return
-        if comparison.skip_to_a_repeated_gap():
+        if self._awaits_search(oldest) or comparison.skip_to_a_repeated_gap():
             return
         suspects = symbols.touching(comparison.gaps[0])
         symbols.histories(symbols.unread_since(grace_ends_at, suspects))
         # Many symbols share a quote asset, and the alarm cannot wait for all of their turns.
         if not symbols.unread_since(grace_ends_at, symbols.holding(comparison.gaps[0])):
             self._adopt(comparison, holdings, caveat)
+
+    def _awaits_search(self, snapshot: Snapshot) -> bool:
+        """On a watched account, a symbol that it does not follow yet may be the cause."""
+        sought_at = self.pass_state.trades_sought_at
+        is_sought = sought_at and sought_at >= snapshot.taken_at
+        return self.account.watched and not is_sought and self.now < snapshot.taken_at + LATEST_LIST
 
     def _adopt(self, comparison: Comparison, holdings: Holdings, caveat: str) -> None:
         """Make the oldest difference part of our books, if it is still there under the lock."""

@@ -15,6 +15,8 @@ from reconciliation.incidents import daily_loss, halts
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import Failure, PassState
 from reconciliation.runs import activities, pricing
+from reconciliation.runs.differences import Comparison
+from reconciliation.runs.discovering import Discovery
 from reconciliation.runs.reading import attempt
 from reconciliation.runs.symbols import Symbols
 from venues.interface import Throttled, VenueError
@@ -45,6 +47,7 @@ READS = {
     "pause the account",
     "USD prices": "Prices in USD cannot be read, so equity may be stale, and even a small loss "
     "can pause the account",
+    "symbols": "New symbols cannot be followed, so their orders are not shown",
     "clock": "The venue's clock cannot be read, so a lost order cannot be proven absent",
 }
 
@@ -81,6 +84,12 @@ class Chores:
             self._next_history()
             held = self.account.positions.exclude(quantity=0).values_list("symbol", flat=True)
             account_queries.doubt_rules(self.account.pk, set(held))  # A halt may give no sign.
+
+    def find_symbols(self, full: bool, holdings: Holdings, comparison: Comparison) -> None:
+        # Most differences are a fill that is on its way, and gone by the next pass.
+        differing = comparison.differing if len(comparison.snapshots) > 1 else set()
+        discovery = Discovery(self.symbols, self.pass_state)
+        self._read("symbols", lambda: discovery.run(full, holdings, differing))
 
     def read_records(self, gaps: Amounts) -> VenueError | None:
         def read() -> None:

@@ -60,6 +60,8 @@ class Comparison:
         ours = books.exposures(self.account, instruments, self.snapshots[0].venue_time)
         are_ours = [
             balances.fits_our_orders(gaps, ours, capabilities.has_perpetuals, prices)
+            # There the balances may be the first that we hear of an order.
+            or (self.account.watched and balances.could_be_a_trade(gaps))
             for gaps in self.gaps
         ]
         if are_ours[0] and not are_ours[-1]:  # Another difference must not wait behind those fills.

@@ -19,8 +19,9 @@ from venues.interface import Venue, VenueError
 from venues.types import ZERO, Holdings
 
 
-def open_books(account: Account, venue: Venue) -> None:
-    """Open the account if it is new, and each symbol that it has begun to follow."""
+def open_books(account: Account, venue: Venue, accounted_until: datetime | None = None) -> None:
+    """Open the account if it is new, and each symbol that it has begun to follow. On a watched
+    account a symbol has traded before it is found, so it is read from `accounted_until`."""
     # Equal snapshots on both sides of a time prove that no trade straddles it.
     before, opened_at, holdings = venue.holdings(), venue.server_time(), venue.holdings()
     if before.totals != holdings.totals and not account.opened_at:
@@ -41,7 +42,10 @@ def open_books(account: Account, venue: Venue) -> None:
                 description=description,
             )
             Account.objects.filter(pk=account.pk).update(opened_at=opened_at)
-        _open_instruments(journal, holdings, opened_at, dated)
+        read_from = opened_at
+        if account.watched and account.opened_at:
+            opened_at, read_from = account.opened_at, accounted_until or account.opened_at
+        _open_instruments(journal, holdings, opened_at, read_from, dated)
         notify(account.pk, "status")
 
 
@@ -58,7 +62,11 @@ def _opening_prices(account: Account, venue: Venue, holdings: Holdings) -> dict[
 
 
 def _open_instruments(
-    journal: Journal, holdings: Holdings, opened_at: datetime, dated: datetime | None
+    journal: Journal,
+    holdings: Holdings,
+    opened_at: datetime,
+    read_from: datetime,
+    dated: datetime | None,
 ) -> None:
     account = journal.account
     held = dict(Balance.objects.filter(account=account).values_list("asset", "ours"))
@@ -67,7 +75,7 @@ def _open_instruments(
             continue
         account.instruments.filter(pk=instrument.pk).update(opened_at=opened_at)
         Cursor.objects.create(
-            instrument_id=instrument.pk, history_until=opened_at, history_read_at=NEVER
+            instrument_id=instrument.pk, history_until=read_from, history_read_at=NEVER
         )
         size = held.get(account.holding_key(instrument))
         if account.capabilities.keeps_positions and size:

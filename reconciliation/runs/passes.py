@@ -178,8 +178,9 @@ class _Run:
             raise LeaseLost
 
     def _open(self, venue: Venue) -> None:
-        if not all(each.opened_at for each in account_queries.instruments(self.account.pk)):
-            open_books(self.account, venue)
+        followed = account_queries.instruments(self.account.pk)
+        if not (self.account.opened_at and all(each.opened_at for each in followed)):
+            open_books(self.account, venue, self.pass_state.matched_until)
             if not self.account.opened_at and stakes.usd_prices(self.account.pk):
                 self.pass_state.assets_priced_at = self.started_at  # With the opening state.
             self.account.refresh_from_db(fields=["opened_at"])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -137,12 +137,14 @@ class Alpaca(RestVenue):
                 raise
             hint = "Check the key and secret; a paper account's work only with the testnet option."
             raise VenueError(f"{error}. {hint}") from None
+        if account.get("currency", CASH) != CASH:
+            raise Unsupported(f"Only an account that is kept in {CASH} can be followed.")
+        if self._connection.read_only:
+            return []
         if account.get("trade_suspended_by_user"):
             raise Unsupported("Trading is suspended. Allow it in the account's configuration.")
         if account.get("trading_blocked") or account.get("account_blocked"):
             raise Unsupported("Alpaca does not let this account trade. Ask its support why.")
-        if account.get("currency", CASH) != CASH:
-            raise Unsupported(f"Only an account that is kept in {CASH} can be followed.")
         status = account.get("status")
         usable = status in ("ACTIVE", "PAPER_ONLY")
         return [] if usable else [f"Alpaca may refuse orders: the account is {text(status)}."]
@@ -251,6 +253,12 @@ class Alpaca(RestVenue):
     def _orders(
         self, endpoint: Endpoint, symbols: Sequence[str], params: Mapping[str, Any]
     ) -> list[ExecutionReport]:
+        with understanding("The list of orders"):
+            listed = self._order_rows(endpoint, params)
+            # An order of several option legs has no symbol.
+            return [parsing.order(row) for row in listed if row.get("symbol") in symbols]
+
+    def _order_rows(self, endpoint: Endpoint, params: Mapping[str, Any]) -> list[Any]:
         """Pages go by time. Each starts just before the end of the last, since times tie."""
         params = {**params, "direction": "asc", "limit": ORDER_PAGE}
         found: dict[str, Any] = {}
@@ -259,8 +267,7 @@ class Alpaca(RestVenue):
                 page, known = self._read(endpoint, params, rows), len(found)
                 found.update({name(row["id"]): row for row in page})
                 if len(page) < ORDER_PAGE:
-                    # An order of several option legs has no symbol.
-                    return [parsing.order(r) for r in found.values() if r.get("symbol") in symbols]
+                    return list(found.values())
                 if len(found) == known:
                     raise ValueError("its pages repeat")
                 after = from_iso(page[-1]["submitted_at"]) - timedelta(microseconds=1)
@@ -337,6 +344,17 @@ class Alpaca(RestVenue):
             self._blind_spots = [f"Busts and corrections cannot be read: {error}"]
         return self._replayed.extend(since, until, found)
 
+    # Finding symbols.
+
+    def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
+        with understanding("The list of orders"):
+            return _tickers_in(self._order_rows(ORDERS, {"status": "open"}))
+
+    def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
+        with understanding("The list of fills"):
+            pages = self._activity_pages(FILLS, {"direction": "asc", "after": _stamp(since)})
+            return _tickers_in(row for page in pages for row in page)
+
     # The stream.
 
     def subscribe(self) -> Stream:
@@ -360,7 +378,16 @@ class Alpaca(RestVenue):
 
     def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
         with understanding("A stream event"):
-            return parsing.event(self._rules, decode(message))
+            event = decode(message)
+            if self._connection.read_only and event["stream"] == "trade_updates":
+                for ticker in _tickers_in([event["data"].get("order", {})]):
+                    self._sight(ticker)
+            return parsing.event(self._rules, event)
+
+
+def _tickers_in(listed: Iterable[Any]) -> set[str]:
+    """Without the pairs of coins, which cannot be followed."""
+    return {row["symbol"] for row in listed if _TICKER.fullmatch(row.get("symbol") or "")}
 
 
 def _order_with(fields: Mapping[str, str], row: Any) -> ExecutionReport:

@@ -37,6 +37,7 @@ ALPACA = VenueCapabilities(
     },
     post_only=False,
     rate_limits=rate_limits(200),
+    cash=(CASH,),
     rounding={CASH: Decimal("0.5")},  # Cash is kept in cents, and a fill's value is not.
     fractions_need=_DAY,
     oco=Oco.CUTS_STOP,

@@ -31,6 +31,7 @@ SPOT = VenueCapabilities(
         RateLimit("orders", 160_000, 86_400, per_account=True),
         RateLimit("requests", 300_000, 300),
     ),
+    cash=("USDT", "USDC", "FDUSD", "EUR"),
     # Balances have eight decimals, and a price times a quantity can have more.
     other_rounding=Decimal("0.000002"),
     oco=Oco.ENDS_STOP,
@@ -46,6 +47,7 @@ USDM = replace(
     has_perpetuals=True,
     enforces_reduce_only=True,
     oco=None,
+    cash=("USDT", "USDC"),
     savings_prefix="",
     rate_limits=(
         RateLimit("weight", 2_400, 60),

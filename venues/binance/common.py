@@ -177,11 +177,14 @@ class Binance(RestVenue):
             if row["symbol"] in followed and (price := amount(row["price"]))
         }
 
-    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+    def _tickers(self) -> dict[str, Decimal]:
         def parse(reply: Any) -> dict[str, Decimal]:
             return {row["symbol"]: price for row in rows(reply) if (price := amount(row["price"]))}
 
-        tickers = self._read(self.tickers_endpoint, {}, parse)
+        return self._read(self.tickers_endpoint, {}, parse)
+
+    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
+        tickers = self._tickers()
         return {asset: price for asset in assets if (price := usd_price(asset, tickers))}
 
     def _stream_url(self, path: str) -> str:
@@ -223,6 +226,11 @@ class Binance(RestVenue):
                 if not error.is_about_symbol or len(wanted) == 1:
                     raise
         return self._read(replace(endpoint, costs=weight(weight_for_all)), {}, parse_list)
+
+    def _symbols_in(self, endpoint: Endpoint, weight_for_all: int) -> set[str]:
+        """Of an open list."""
+        endpoint = replace(endpoint, costs=weight(weight_for_all))
+        return self._read(endpoint, {}, lambda reply: {name(row["symbol"]) for row in rows(reply)})
 
     def _fills_of(
         self, endpoint: Endpoint, rules: InstrumentSpec, order_id: str, parse: Callable[[Any], Fill]

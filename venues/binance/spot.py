@@ -1,8 +1,9 @@
 """The Binance Spot adapter."""
 
 import hashlib
+import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -28,7 +29,7 @@ from venues.binance.wallet import Wallet
 from venues.binance.wallet_parsing import with_earn_units
 from venues.budget import Tier
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
-from venues.payload import decode, name, rows, to_ms, understanding
+from venues.payload import decode, name, rows, to_ms, understanding, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
 from venues.socket_stream import SocketStream
@@ -64,6 +65,8 @@ ACCOUNT = Endpoint(PRIVATE, "GET", "account", weight(20))
 SUBSCRIBE = Endpoint(PRIVATE, "", "userDataStream.subscribe.signature", weight(4))
 
 MAX_SYMBOLS_PER_REQUEST = 100
+ALL_OPEN_ORDERS_WEIGHT = 80
+MOST_GUESSES = 20  # Of the symbols that may have traded. Each costs a request.
 ORDER_TYPES = {
     OrderType.MARKET: "MARKET",
     OrderType.LIMIT: "LIMIT",
@@ -103,7 +106,8 @@ class BinanceSpot(Binance):
         )
 
     def check_account(self) -> list[str]:
-        if not self._read(ACCOUNT, {}, lambda account: account["canTrade"]):
+        must_trade = not self._connection.read_only
+        if not self._read(ACCOUNT, {}, lambda account: account["canTrade"]) and must_trade:
             raise Unsupported("Binance does not let this account trade. Ask its support why.")
         try:
             may_withdraw, may_trade = self._read(
@@ -113,7 +117,7 @@ class BinanceSpot(Binance):
             )
         except VenueError as error:
             return [f"Could not check whether this key may withdraw: {error}"]
-        if not may_trade:
+        if must_trade and not may_trade:
             raise Unsupported("This key may not trade. Enable spot trading in API Management.")
         if may_withdraw:
             return ["This key may withdraw funds. Switch that off in Binance's API Management."]
@@ -233,7 +237,7 @@ class BinanceSpot(Binance):
         return self._one(LOOK_UP, {"symbol": rules.venue_symbol, **by}, parse_order)
 
     def open_orders(self, symbols: Sequence[str]) -> list[ExecutionReport]:
-        return self._open(OPEN_ORDERS, 80, symbols, parse.order)
+        return self._open(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT, symbols, parse.order)
 
     def orders(self, symbol: str, since: datetime, until: datetime) -> list[ExecutionReport]:
         rules = self._followed(symbol)
@@ -259,6 +263,24 @@ class BinanceSpot(Binance):
         reading = self._wallet.read(since, self.now() + timedelta(seconds=1))
         self._blind_spots = reading.blind_spots
         return [with_earn_units(each, gaps) for each in reading.activities]
+
+    def markets_of(self, coins: Sequence[str], quote: str) -> list[str]:
+        listed = self._tickers()
+        return [coin + quote for coin in coins if coin + quote in listed]
+
+    def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
+        return self._symbols_in(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT)
+
+    def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
+        """Trades are listed only by symbol, so ask about the pairs of what has moved."""
+        pairs = set(map("".join, itertools.permutations(moved, 2)))
+        pairs -= self._rules_by_venue_symbol.keys()
+        guesses = sorted(pairs & self._tickers().keys())[:MOST_GUESSES] if pairs else []
+
+        def is_recent(latest: Any) -> bool:
+            return any(whole(row["time"]) >= to_ms(since) for row in rows(latest))
+
+        return {e for e in guesses if self._read(TRADES, {"symbol": e, "limit": 1}, is_recent)}
 
     def subscribe(self) -> Stream:
         self.now()
@@ -291,7 +313,10 @@ class BinanceSpot(Binance):
 
     def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
         with understanding("A stream event"):
-            return parse.event(self._rules_by_venue_symbol, decode(message))
+            event = decode(message)
+            if event["event"]["e"] == "executionReport":
+                self._sight(event["event"]["s"])
+            return parse.event(self._rules_by_venue_symbol, event)
 
 
 def _naming(names: list[str]) -> dict[str, str]:

@@ -77,10 +77,16 @@ BALANCE = Endpoint(V3, "GET", "balance", weight(5))
 POSITIONS = Endpoint(V3, "GET", "positionRisk", weight(5))
 POSITION_MODE = Endpoint(PRIVATE, "GET", "positionSide/dual", weight(30))
 INCOME = Endpoint(PRIVATE, "GET", "income", weight(30))
-LISTEN_KEY = Endpoint(PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False)
+LISTEN_KEY = Endpoint(
+    PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False, opens_stream=True
+)
+KEY_RIGHTS = Endpoint(("sapi",), "GET", "account/apiRestrictions", {}, lane="wallet")
 
+WALLET_ORIGIN = "https://api.binance.com"
+ALL_OPEN_ORDERS_WEIGHT = 40
 STOP_CURSOR = ("algoId", "algoId")
 INCOME_OVERLAP = timedelta(hours=1)
+MOST_INCOME_PAGES = 10  # In a search for symbols.
 
 HEDGE_MODE = (
     "This account is in hedge mode, where a symbol has a long and a short position at once. Close "
@@ -134,7 +140,7 @@ class BinanceUsdm(Binance):
 
     def _counts_in(self, endpoint: Endpoint, headers: Mapping[str, str]) -> Counts:
         """Binance says to ignore the weight that comes with the prices."""
-        return {} if endpoint is PRICES else super()._counts_in(endpoint, headers)
+        return {} if endpoint in (PRICES, KEY_RIGHTS) else super()._counts_in(endpoint, headers)
 
     def check_account(self) -> list[str]:
         if self._read(POSITION_MODE, {}, lambda mode: mode["dualSidePosition"]):
@@ -143,6 +149,22 @@ class BinanceUsdm(Binance):
         return [
             "The futures API does not tell whether this key may withdraw. Make sure it may not."
         ]
+
+    def _origin_of(self, endpoint: Endpoint) -> str:
+        is_elsewhere = endpoint is KEY_RIGHTS and not self._connection.base_url
+        return WALLET_ORIGIN if is_elsewhere else self._origin
+
+    def check_may_trade(self) -> list[str]:
+        """Only the wallet API tells a key's rights, and the test system has none."""
+        if self._connection.testnet:
+            return ["The test system does not tell whether this key may trade."]
+        try:
+            may_trade = self._read(KEY_RIGHTS, {}, lambda key: key["enableFutures"])
+        except VenueError as error:
+            return [f"Could not check whether this key may trade: {error}"]
+        if not may_trade:
+            raise Unsupported("This key may not trade. Enable futures in API Management.")
+        return []
 
     def identity(self) -> str:
         def parse_alias(balances: Any) -> str:
@@ -316,8 +338,8 @@ class BinanceUsdm(Binance):
         # Stops come first, so that one that triggers between the two lists is not missed.
         stops = []
         with self._if_stops_are_served():
-            stops = self._open(OPEN_STOPS, 40, symbols, self._stop)
-        orders = self._open(OPEN_ORDERS, 40, symbols, parse.order)
+            stops = self._open(OPEN_STOPS, ALL_OPEN_ORDERS_WEIGHT, symbols, self._stop)
+        orders = self._open(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT, symbols, parse.order)
         waiting = [stop for stop, successor in stops if not successor]
         whole = [self._whole_order(self._rules[each.terms.symbol], each) for each in orders]
         return list({(r.terms.symbol, r.venue_order_id): r for r in (*waiting, *whole)}.values())
@@ -399,6 +421,26 @@ class BinanceUsdm(Binance):
                     self._income.extend(since, reached, found)
         return self._income.extend(since, now, found)
 
+    # Finding symbols.
+
+    def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
+        stops: set[str] = set()
+        with self._if_stops_are_served():
+            stops = self._symbols_in(OPEN_STOPS, ALL_OPEN_ORDERS_WEIGHT)
+        return stops | self._symbols_in(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT)
+
+    def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
+        """A round trip leaves no position, but its fees and its result are in the income."""
+        params = {"startTime": to_ms(since), "endTime": to_ms(self.now()) + 1000}
+        found: set[str] = set()
+        with understanding("The income history"):
+            for page in range(1, MOST_INCOME_PAGES + 1):
+                listed = self._read(INCOME, {**params, "limit": PAGE_SIZE, "page": page}, rows)
+                found |= {name(row["symbol"]) for row in listed if row.get("symbol")}
+                if len(listed) < PAGE_SIZE:
+                    break
+        return found
+
     # The stream.
 
     def subscribe(self) -> Stream:
@@ -414,6 +456,7 @@ class BinanceUsdm(Binance):
             if event["e"] not in ("ORDER_TRADE_UPDATE", "ALGO_UPDATE"):
                 return []
             if not (rules := self._rules_by_venue_symbol.get(event["o"]["s"])):
+                self._sight(event["o"]["s"])
                 return []
             if event["e"] == "ORDER_TRADE_UPDATE":
                 report = parse.order_event(rules, event)

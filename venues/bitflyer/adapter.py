@@ -142,13 +142,19 @@ class Bitflyer(RestVenue):
             allowed = self._permissions()
         except VenueError as error:
             return [f"Could not check whether this key may withdraw: {error}"]
-        needed = (PLACE, CANCEL, ORDERS, EXECUTIONS, BALANCE_HISTORY, ADDRESSES)
+        writes = () if self._connection.read_only else (PLACE, CANCEL)
+        needed = (*writes, ORDERS, EXECUTIONS, BALANCE_HISTORY, ADDRESSES)
         warnings = []
         if lacking := [each.path for each in needed if f"/v1/me/{each.path}" not in allowed]:
             warnings.append(f"This key needs more permissions: {', '.join(lacking)}.")
         if allowed & {"/v1/me/withdraw", "/v1/me/sendcoin"}:
             warnings.append("This key may withdraw funds. Make one that may not.")
         return warnings
+
+    def check_may_trade(self) -> list[str]:
+        if not {f"/v1/me/{each.path}" for each in (PLACE, CANCEL)} <= self._permissions():
+            raise Unsupported("This key may not trade. It must place and cancel orders.")
+        return []
 
     def _permissions(self) -> set[str]:
         return self._read(PERMISSIONS, {}, lambda reply: set(map(name, rows(reply))))
@@ -216,6 +222,42 @@ class Bitflyer(RestVenue):
             if error.outcome.result is not Result.REJECTED:
                 raise
             return None
+
+    # Finding symbols. Every list is by market, and there are only a few markets.
+
+    def markets_of(self, coins: Sequence[str], quote: str) -> list[str]:
+        listed = {each.symbol for each in self._unfollowed([quote])}
+        return [symbol for coin in coins if (symbol := f"{coin}/{quote}") in listed]
+
+    def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
+        return set(self._newest_rows(locked, ORDERS, child_order_state="ACTIVE"))
+
+    def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
+        latest = self._newest_rows(moved, EXECUTIONS)
+        with understanding("The list of fills"):
+            return {symbol for symbol, row in latest.items() if from_iso(row["exec_date"]) >= since}
+
+    def _unfollowed(self, assets: Collection[str]) -> list[InstrumentSpec]:
+        """The markets that trade one of these."""
+        lists = [HOME_MARKETS, *(MARKETS[each] for each in MARKETS if each in assets)]
+        found = {r.symbol: r for each in lists for r in self._read(each, {}, parsing.markets)}
+        new = (rules for symbol, rules in found.items() if symbol not in self._rules)
+        return [rules for rules in new if rules.base in assets or rules.quote in assets]
+
+    def _newest_rows(
+        self, assets: Collection[str], endpoint: Endpoint, **filters: str
+    ) -> dict[str, Any]:
+        """By symbol, where the list has any."""
+        found = {}
+        for rules in self._unfollowed(assets) if assets else ():
+            params = {"product_code": rules.venue_symbol, "count": 1, **filters}
+            try:
+                if listed := self._read(endpoint, params, rows):
+                    found[rules.symbol] = listed[0]
+            except Refused as error:
+                if not error.is_about_symbol:  # Such as a market of another region.
+                    raise
+        return found
 
     # Orders.
 

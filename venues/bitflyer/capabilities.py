@@ -26,6 +26,7 @@ BITFLYER = VenueCapabilities(
         # It holds only for sizes up to 0.1, but passing it costs an hour: we keep to it for all.
         RateLimit("orders", 100, 60, per_account=True),
     ),
+    cash=("JPY", "USD", "EUR"),
     # A fill's value is rounded to the smallest unit of the quote currency.
     rounding={
         "JPY": Decimal(100),

@@ -36,7 +36,7 @@ def page(request: HttpRequest, account: str) -> HttpResponse:
 
     def test() -> str:
         _warn(request, accounts.test_connection(found, actor))
-        return "The connection works, and the key may trade."
+        return f"The connection works, and the key may {'read' if found.watched else 'trade'}."
 
     def switch() -> str:
         given = read(SwitchForm(request.POST))
@@ -52,12 +52,16 @@ def page(request: HttpRequest, account: str) -> HttpResponse:
         _warn(request, accounts.replace_keys(found, actor=actor, **read(KeysForm(request.POST))))
         return "The new key works, and is in use."
 
+    def trade() -> str:
+        _warn(request, accounts.start_trading(found, actor, **read(KeysForm(request.POST))))
+        return f"{found} is switched to trading."
+
     switches = [
         (name, _label(name), meaning, getattr(found, name))
         for name, meaning in accounts.SWITCHES.items()
     ]
     context = {"account": found, "switches": switches}
-    return serve(request, "manage/account.html", context, test, switch, follow, keys)
+    return serve(request, "manage/account.html", context, test, switch, follow, keys, trade)
 
 
 def _label(switch: str) -> str:

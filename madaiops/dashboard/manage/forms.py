@@ -32,6 +32,7 @@ class AccountForm(SymbolsForm, KeysForm):
     venue = Text()
     address = Text()
     testnet = forms.BooleanField(required=False)
+    watched = forms.BooleanField(required=False)
 
 
 class SwitchForm(forms.Form):

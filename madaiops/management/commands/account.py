@@ -24,11 +24,17 @@ class Command(ServiceCommand):
         symbols: dict[str, Any] = {"type": comma_separated, "help": "such as BTC/USDT,ETH/USDT"}
         adding = add_action(actions, "add", add, "name")
         adding.add_argument("--venue", required=True, type=str.lower, choices=CAPABILITIES)
-        adding.add_argument("--symbols", required=True, **symbols)
+        adding.add_argument("--symbols", default=[], **symbols)
+        adding.add_argument(
+            "--watch", action="store_true", help="only read it; needs no symbols or right to trade"
+        )
         adding.add_argument("--testnet", action="store_true", help="use the venue's test system")
         add_action(actions, "list", show_all)
         add_action(actions, "follow", follow, "name").add_argument("symbols", **symbols)
         add_action(actions, "keys", keys, "name")
+        add_action(actions, "trade", trade, "name").add_argument(
+            "--new-key", action="store_true", help="ask for another key and secret, as `add` does"
+        )
         for subparser in (adding, add_action(actions, "set", change, "name")):
             subparser.add_argument("--base-url", help="send all traffic to this origin instead")
             for switch, meaning in SWITCHES.items():
@@ -37,9 +43,17 @@ class Command(ServiceCommand):
 
 
 def add(
-    name: str, venue: str, symbols: list[str], base_url: str | None, testnet: bool, **options: Any
+    name: str,
+    venue: str,
+    symbols: list[str],
+    base_url: str | None,
+    testnet: bool,
+    watch: bool,
+    **options: Any,
 ) -> str:
     """connect an account; asks for MADAIOPS_VENUE_KEY and MADAIOPS_VENUE_SECRET if not set"""
+    if not (symbols or watch):
+        raise CommandError("Name its --symbols, or only --watch it.")
     account, warnings = accounts.add_account(
         name,
         venue,
@@ -48,9 +62,13 @@ def add(
         actor=shell_actor(),
         base_url=base_url or "",
         testnet=testnet,
+        watched=watch,
         **_switches(options),
     )
     next_step = f"A bot needs a token: madaiops token add NAME --account {account}"
+    if watch:
+        found = ", ".join(each.symbol for each in account.instruments.all()) or "none yet"
+        next_step = f"It is watched: nothing is written to the venue. Symbols: {found}."
     return _report(f"Added {account} at {account.capabilities.title}.\n{next_step}", warnings)
 
 
@@ -60,7 +78,7 @@ def show_all(**_: Any) -> str:
         (
             account.name,
             account.venue,
-            "paused" if status.paused else "active",
+            "watched" if account.watched else "paused" if status.paused else "active",
             status.feed,
             ",".join(each.symbol for each in account.instruments.all()),
             ", ".join(
@@ -91,6 +109,13 @@ def keys(name: str, **_: Any) -> str:
     account = accounts.find(name)
     warnings = accounts.replace_keys(account, *_credentials(), shell_actor())
     return _report(f"{account} uses the new key.", warnings)
+
+
+def trade(name: str, new_key: bool, **_: Any) -> str:
+    """switch a watched account to trading, with its history kept"""
+    account = accounts.find(name)
+    warnings = accounts.start_trading(account, shell_actor(), *(_credentials() if new_key else ()))
+    return _report(f"{account} is switched to trading.", warnings)
 
 
 def change(name: str, base_url: str | None, **options: Any) -> str:

@@ -87,6 +87,7 @@ class Usdm(Engine):
             "GET /fapi/v3/balance": Route(self._balances, "holdings", 5),
             "GET /fapi/v3/positionRisk": Route(self._positions, "holdings", 5),
             "GET /fapi/v1/positionSide/dual": Route(self._position_mode, "other", 30),
+            "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
             "GET /fapi/v1/income": Route(
                 self._income, "activities", 30, "startTime endTime limit page"
             ),
@@ -225,6 +226,10 @@ class Usdm(Engine):
         return [wire.traded(rules, trade) for trade in self.trades(call, params, rules)]
 
     # The account.
+
+    def _key_rights(self, call: Call, params: Params) -> Any:
+        may_trade = self.exchange.accounts[call.key].settings["can_trade"]
+        return {"enableReading": True, "enableFutures": may_trade}
 
     def _position_mode(self, call: Call, params: Params) -> Any:
         return {"dualSidePosition": self.exchange.accounts[call.key].settings["hedge_mode"]}

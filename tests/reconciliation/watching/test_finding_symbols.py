@@ -1,0 +1,178 @@
+from decimal import Decimal
+
+import pytest
+
+from orders.ledger import reports
+from reconciliation.runs import discovering
+from tests.orders.ledger.conftest import ties
+from venues.registry import CAPABILITIES
+
+SLOW = pytest.mark.simulation
+every_venue = pytest.mark.parametrize("venue", CAPABILITIES)
+either_way = pytest.mark.parametrize("has_stream", [True, False], ids=["stream", "polling"])
+
+
+def followed(world):
+    return set(world.account.instruments.values_list("symbol", flat=True))
+
+
+def orders(world):
+    found = world.account.orders.order_by("pk")
+    return [(each.symbol, each.side, each.state, each.booked_quantity) for each in found]
+
+
+def is_ordinary(world):
+    """A stream that a test has stopped is the only alert allowed."""
+    alerts = [each for each in world.alerts if world.stream_is_up or each.kind != "outage"]
+    findings = world.account.findings.exclude(kind__in=["healed", "settling"])
+    return not (alerts or findings or world.status.pauses)
+
+
+def test_a_trade_on_a_new_symbol_is_booked_as_its_order(watch):
+    world = watch()
+    assert followed(world) == {"BTC/USDT", "ETH/USDT"}
+    world.venue.trade(world.new, "buy", "5")
+    world.run_until(lambda: orders(world) == [(world.new, "buy", "FILLED", 5)], 5)
+    assert world.balances() == world.venue_balances()
+    assert is_ordinary(world)
+
+
+@SLOW
+@every_venue
+def test_what_it_holds_and_has_on_order_is_found_at_connecting(watch, venue):
+    def before(world):
+        world.venue.trade(world.symbols[0], "buy", "1")
+        world.venue.trade(world.new, "buy", "5", "90")
+        world.jump(2)
+
+    world = watch(venue, before)
+    assert followed(world) >= {world.symbols[0], world.new}
+    assert world.account.currency == CAPABILITIES[venue].cash[0]
+    assert orders(world) == [(world.new, "buy", "WORKING", 0)]
+    assert world.position("") == CAPABILITIES[venue].keeps_positions
+    assert is_ordinary(world)
+
+
+@SLOW
+@every_venue
+@either_way
+def test_trades_on_a_new_symbol_give_its_results(watch, venue, has_stream):
+    world = watch(venue)
+    if not has_stream:
+        world.kill_stream_process()
+    world.venue.trade(world.new, "buy", "10")
+    world.control.set_price(world.new, "110")
+    world.venue.trade(world.new, "sell", "4")
+    expected = [(world.new, "buy", "FILLED", 10), (world.new, "sell", "FILLED", 4)]
+    world.run_until(lambda: sorted(orders(world)) == expected, 30)
+    world.run(70)
+
+    period = reports.period(world.account)
+    assert ties(period)
+    assert abs(period.total.realized.exact - 40) < 1
+    assert abs(period.total.unrealized.exact - 60) < 1
+    assert abs(world.position("", world.new) - 6) < Decimal("0.03")  # Fees may be in the coin.
+    assert is_ordinary(world)
+    assert {each.method for each in world.sent} == {"GET"}
+
+
+@SLOW
+@every_venue
+@either_way
+def test_a_resting_order_on_a_new_symbol_is_followed_to_its_end(watch, venue, has_stream):
+    world = watch(venue)
+    if not has_stream:
+        world.kill_stream_process()
+    world.venue.trade(world.new, "buy", "5", "90")
+    unwanted = world.venue.trade(world.new, "buy", "5", "80")
+    is_told = has_stream and CAPABILITIES[venue].has_stream
+    world.run_until(lambda: len(orders(world)) == 2, 5 if is_told else 70)
+    world.venue.cancel(unwanted["venue_order_id"])
+    world.control.set_price(world.new, "89")
+    ended = [(world.new, "buy", "CANCELED", 0), (world.new, "buy", "FILLED", 5)]
+    world.run_until(lambda: sorted(orders(world)) == ended)
+    world.run(15)
+    assert is_ordinary(world)
+
+
+@SLOW
+@pytest.mark.parametrize("venue", ["binance-usdm", "alpaca", "bitflyer"])
+def test_a_round_trip_while_nothing_ran_is_found(watch, venue):
+    world = watch(venue)
+    world.kill_stream_process()
+    world.jump(300)
+    world.venue.trade(world.new, "buy", "10")
+    world.control.set_price(world.new, "90")
+    world.venue.trade(world.new, "sell", "9.9" if venue == "bitflyer" else "10")
+    world.jump(300)
+    world.stream_is_up = True
+    world.run_until(lambda: [each[2] for each in orders(world)] == ["FILLED"] * 2, 40)
+    world.run(70)
+    assert abs(reports.period(world.account).total.realized.exact + 100) < 2
+    assert not (world.breaks or world.status.pauses)
+
+
+@SLOW
+@every_venue
+def test_lists_that_trail_the_balances_make_no_break(watch, venue):
+    world = watch(venue)
+    world.kill_stream_process()
+    world.venue.lag(25, on=["orders", "fills", "look_up"])
+    world.venue.trade(world.new, "buy", "10")
+    world.run_until(lambda: orders(world) == [(world.new, "buy", "FILLED", 10)], 60)
+    world.run(70)
+    assert is_ordinary(world)
+
+
+@SLOW
+@every_venue
+def test_missing_money_still_alerts(watch, venue):
+    world = watch(venue)
+    world.venue.withdraw(world.account.currency, "100000", record=False)
+    world.run_until(lambda: world.alerts, 5 if CAPABILITIES[venue].has_stream else 40)
+    assert [each.kind for each in world.alerts] == ["balance_mismatch"]
+
+
+@SLOW
+def test_a_liquidation_on_a_new_symbol_still_alerts(watch):
+    world = watch("binance-usdm")
+    world.venue.trade(world.new, "buy", "10")
+    world.venue.liquidate(world.new)
+    world.run_until(lambda: world.alerts, 5)
+    assert [each.kind for each in world.alerts] == ["liquidation"]
+
+
+@SLOW
+def test_a_symbol_past_the_most_is_an_alert(watch, monkeypatch):
+    world = watch()
+    monkeypatch.setattr(discovering, "MOST_SYMBOLS", 2)
+    world.venue.trade(world.new, "buy", "5", "90")
+    world.run_until(lambda: world.alerts, 30)
+    assert "at most 2, so not NEWUSDT" in world.alerts[0].message
+    assert len(followed(world)) == 2
+
+
+@SLOW
+def test_the_currency_is_the_cash_that_it_holds_and_dust_is_left_out(watch):
+    def before(world):
+        world.control.add_symbol("BTC/USDC", "50000")
+        world.control.add_symbol("ETH/USDC", "3000")
+
+    world = watch(before=before, balances={"USDC": 900, "USDT": 5, "BTC": 1, "ETH": "0.00001"})
+    assert (world.account.currency, followed(world)) == ("USDC", {"BTC/USDC"})
+
+
+@SLOW
+@every_venue
+def test_many_new_symbols_are_found_within_the_allowance(watch, venue):
+    world = watch(venue)
+    world.control.set_rate_limits()
+    world.may_stride = False
+    names = [world.new.replace("NEW", f"NE{letter}") for letter in "ABCDEF"]
+    for symbol in names:
+        world.control.add_symbol(symbol, "100")
+        world.venue.trade(symbol, "buy", "5")
+        world.run(5)
+    world.run_until(lambda: sorted(orders(world)) == [(n, "buy", "FILLED", 5) for n in names])
+    assert world.adapter.budget_use().fullest_share < 0.6
+    assert is_ordinary(world)
