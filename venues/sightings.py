@@ -20,7 +20,8 @@ class Sightings:
 
     def add(self, symbol: str) -> None:
         with suppress(RedisError):
-            self._redis.pipeline().sadd(self._key, symbol).expire(self._key, KEPT_SECONDS).execute()
+            self._redis.sadd(self._key, symbol)
+            self._redis.expire(self._key, KEPT_SECONDS)
 
     def read(self) -> set[str]:
         with suppress(RedisError):

@@ -18,6 +18,7 @@ from orders.signals import notify
 from orders.store import venue_side_queries
 from orders.store.journal import open_journal
 from orders.store.venue_side_queries import RestingOrder
+from reconciliation.incidents import outside_amends
 from reconciliation.models import Finding
 from venues.capabilities import Oco
 from venues.interface import Venue, VenueError
@@ -71,6 +72,9 @@ class VenueReader:
 
     def take_reports(self, reports: Sequence[ExecutionReport], *, everything: bool = False) -> None:
         for part in _slices(reports):
+            if self.account.watched and outside_amends.any_in(self.account.pk, part):
+                with open_journal(self.account.pk) as journal:
+                    outside_amends.follow(journal, Source.REST, part)
             news = part if everything else self._with_news(part)
             if news:
                 with self._booking() as booking:

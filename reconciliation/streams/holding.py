@@ -26,6 +26,7 @@ from orders.store import account_queries
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
+from reconciliation.incidents import outside_amends
 from reconciliation.models import SyncState
 from venues.interface import Stream, Throttled, VenueError
 from venues.types import ExecutionReport
@@ -68,7 +69,10 @@ def hold_streams(stop: threading.Event, beat: Callable[[], object]) -> None:
 def apply(account_id: int, reports: Sequence[ExecutionReport]) -> None:
     for start in range(0, len(reports), SLICE):
         with open_journal(account_id) as journal:
-            Booking(journal, Source.STREAM).reports(reports[start : start + SLICE])
+            part = reports[start : start + SLICE]
+            if journal.account.watched:
+                outside_amends.follow(journal, Source.STREAM, part)
+            Booking(journal, Source.STREAM).reports(part)
 
 
 class StreamHolder:

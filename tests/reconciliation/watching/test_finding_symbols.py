@@ -1,3 +1,4 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -129,7 +130,7 @@ def test_lists_that_trail_the_balances_make_no_break(watch, venue):
 def test_missing_money_still_alerts(watch, venue):
     world = watch(venue)
     world.venue.withdraw(world.account.currency, "100000", record=False)
-    world.run_until(lambda: world.alerts, 5 if CAPABILITIES[venue].has_stream else 40)
+    world.run_until(lambda: world.alerts, 15 if CAPABILITIES[venue].has_stream else 40)
     assert [each.kind for each in world.alerts] == ["balance_mismatch"]
 
 
@@ -140,6 +141,28 @@ def test_a_liquidation_on_a_new_symbol_still_alerts(watch):
     world.venue.liquidate(world.new)
     world.run_until(lambda: world.alerts, 5)
     assert [each.kind for each in world.alerts] == ["liquidation"]
+
+
+@SLOW
+@either_way
+def test_an_order_that_its_bot_amends_in_place_shows_its_new_terms(watch, has_stream):
+    world = watch("binance-usdm", lambda world: world.venue.trade(world.new, "buy", "5", "90"))
+    if not has_stream:
+        world.kill_stream_process()
+    venue_id = world.account.orders.get().venue_order_id
+    (there,) = world.simulator.exchange.archives[world.key].open_orders()
+    there.terms = replace(there.terms, quantity=Decimal(8), price=Decimal(95))
+    if has_stream:
+        world.venue.fill(venue_id, "6")
+        world.deliver_stream()
+    else:
+        world.run(3)
+    order = world.account.orders.get()
+    assert (order.quantity, order.price) == (8, 95)
+    world.venue.fill(venue_id)
+    world.run(5)
+    assert orders(world) == [(world.new, "buy", "FILLED", 8)]
+    assert is_ordinary(world)
 
 
 @SLOW

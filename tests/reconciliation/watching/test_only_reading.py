@@ -62,7 +62,7 @@ def test_switched_to_trading_it_keeps_its_history_and_minds_outside_orders(watch
     world = watch(venue)
     world.venue.trade(world.new, "buy", "10")
     world.run_until(lambda: world.position("", world.new))
-    with pytest.raises(Invalid, match="not (let this account )?trade"):
+    with pytest.raises(Invalid, match=r"not (let this account )?trade"):
         accounts.start_trading(world.account, OPERATOR)
     assert world.account.watched
 
