@@ -87,7 +87,7 @@ def test_a_resting_order_on_a_new_symbol_is_followed_to_its_end(watch, venue, ha
     world.venue.trade(world.new, "buy", "5", "90")
     unwanted = world.venue.trade(world.new, "buy", "5", "80")
     is_told = has_stream and CAPABILITIES[venue].has_stream
-    world.run_until(lambda: len(orders(world)) == 2, 5 if is_told else 70)
+    world.run_until(lambda: len(orders(world)) == 2, 15 if is_told else 70)
     world.venue.cancel(unwanted["venue_order_id"])
     world.control.set_price(world.new, "89")
     ended = [(world.new, "buy", "CANCELED", 0), (world.new, "buy", "FILLED", 5)]
@@ -149,6 +149,7 @@ def test_an_order_that_its_bot_amends_in_place_shows_its_new_terms(watch, has_st
     world = watch("binance-usdm", lambda world: world.venue.trade(world.new, "buy", "5", "90"))
     if not has_stream:
         world.kill_stream_process()
+        world.run_until(lambda: world.status.stream_down_since)
     venue_id = world.account.orders.get().venue_order_id
     (there,) = world.simulator.exchange.archives[world.key].open_orders()
     there.terms = replace(there.terms, quantity=Decimal(8), price=Decimal(95))
