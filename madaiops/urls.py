@@ -10,6 +10,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("madaiops.dashboard.urls")),
     path("", include("madaiops.dashboard.incidents.urls")),
     path("", include("madaiops.dashboard.manage.urls")),
+    path("", include("madaiops.dashboard.money.urls")),
     path("", include("madaiops.dashboard.records.urls")),
 ]
 

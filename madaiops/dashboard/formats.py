@@ -1,10 +1,14 @@
 """How figures and times read on every page. Nothing is rounded unless the caller asks."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Context, Decimal
 
+from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from madaiops.reporting import figures
+from orders.rules.results import Money
 from venues.types import plain
 
 NOTHING = "\N{EN DASH}"
@@ -55,10 +59,31 @@ def _money_decimals(value: Decimal) -> int:
     return min(2 - value.adjusted(), 8) if 0 < abs(value) < Decimal("0.1") else 2
 
 
+def worth(value: Money, currency: str) -> SafeString:
+    return _with_gaps(value, amount(value.known, figures.decimals(currency)))
+
+
+def gain(value: Money, currency: str) -> SafeString:
+    """An incomplete one has no colour, since what it lacks could turn its sign."""
+    text = signed(value.known, figures.decimals(currency))
+    tone = "" if value.missing else {"+": "ok", "-": "bad"}.get(text[0], "muted")
+    return _with_gaps(value, format_html('<span class="{}">{}</span>', tone, text))
+
+
+def _with_gaps(value: Money, text: str) -> SafeString:
+    if not value.missing:
+        return SafeString(text)
+    badge = '<span class="badge warn" title="No price of {}">{}</span>'
+    assets = figures.listed(value.missing)
+    if not value.shown:
+        return format_html(badge, assets, "no price")
+    return format_html(badge + " {}", assets, "incomplete", text)
+
+
 def _time(moment: datetime | None, pattern: str, attribute: str = "") -> SafeString:
     if moment is None:
         return SafeString(NOTHING)
-    moment = moment.astimezone(UTC)
+    moment = timezone.localtime(moment)
     exact = moment.isoformat(timespec="milliseconds")
     text = moment.strftime(pattern.replace("%f", exact[20:23]))
     return SafeString(f'<time datetime="{exact}"{attribute}>{text}</time>')

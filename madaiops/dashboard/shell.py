@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from madaiops.access.roles import Role, requires
 from madaiops.dashboard.live import region
 from madaiops.dashboard.manage import readiness
+from madaiops.reporting.desk import at_their_loss_limit
 from orders.models import Account, Order, Pause
 from reconciliation.incidents.resuming import outdated_by
 from reconciliation.models import Alert, ResumeRequest
@@ -26,6 +27,7 @@ def status(can_act: bool) -> dict[str, Any]:
     pauses = _alike_together(watched)
     asked = asked_to_resume(watched)
     unwatched = _unwatched(everything)
+    at_loss_limit = at_their_loss_limit()
     doubts = Order.objects.in_doubt().count()
     alerts = Alert.objects.filter(acknowledged_at=None).aggregate(
         all=Count("pk"), critical=Count("pk", filter=Q(severity="critical"))
@@ -35,6 +37,7 @@ def status(can_act: bool) -> dict[str, Any]:
         unsure and "verifying",
         unwatched and "switched off",
         pauses and "paused",
+        at_loss_limit and "loss limit",
         asked and "approval wanted",
         doubts and f"{doubts} in doubt",
         alerts["all"] and f"{alerts['all']} unacknowledged",
@@ -45,6 +48,7 @@ def status(can_act: bool) -> dict[str, Any]:
         "unsure": unsure,
         "stale": stale,
         "pauses": pauses,
+        "at_loss_limit": at_loss_limit,
         "asked": asked,
         "unwatched": unwatched,
         "doubts": doubts,

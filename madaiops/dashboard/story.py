@@ -92,6 +92,7 @@ def story(order_id: int, after: int, can_act: bool) -> dict[str, Any]:
         **cells(order),
         "order": order,
         "account": order.account,
+        "quote": _quote_of(order),
         "successor": cells(latest_replacement(order)) if order.replaced_by_id else None,
         "relatives": family_of(order),
         "can_amend": _is_amendable(order),
@@ -108,6 +109,11 @@ def story(order_id: int, after: int, can_act: bool) -> dict[str, Any]:
 
 def latest_replacement(order: Order) -> Order:
     return cancels.last_in_chain(Journal(order.account), order)
+
+
+def _quote_of(order: Order) -> str:
+    instrument = order.account.instruments.filter(symbol=order.symbol).first()
+    return instrument.rules.quote if instrument else ""
 
 
 def _is_amendable(order: Order) -> bool:

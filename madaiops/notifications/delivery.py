@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from madaiops.notifications import bulletins, carrier, wording
+from madaiops.notifications import bulletins, carrier, summaries, wording
 from madaiops.notifications.models import Channel, Notice
 from madaiops.notifications.queue import GATHER_FOR, REPEAT_AFTER, wants_repeating
 from madaiops.notifications.wording import Message
@@ -58,11 +58,14 @@ def _send(channel: Channel, write: Callable[[], Message]) -> str:
 
 
 def _next_batch(channel: Channel) -> Batch:
-    """Of alerts and bulletins, whichever has waited longer, so that neither starves the other."""
+    """Of alerts and bulletins, whichever has waited longer, so that neither starves the other.
+    A summary waits for both."""
     due = channel.due_notices()
-    if tests := list(due.filter(alert=None, entry=None)):
+    if tests := list(due.filter(alert=None, entry=None, day=None)):
         return tests, lambda: wording.TEST
-    oldest = due.order_by("due_at", "pk").first()
+    oldest = due.filter(day=None).order_by("due_at", "pk").first()
+    if not oldest and (summary := due.order_by("day").first()) and summary.day:
+        return [summary], partial(summaries.write, channel, summary.day)
     return _bulletins(due) if oldest and oldest.entry_id else _alerts(channel, due)
 
 
@@ -99,7 +102,7 @@ def _record(channel: Channel, notices: list[Notice], problem: str) -> None:
         tried_at=now, problem=problem, failures=failures, retry_at=now + timedelta(seconds=backoff)
     )
     for notice in notices:
-        if not (notice.alert or notice.entry):
+        if not (notice.alert or notice.entry or notice.day):
             notice.delete()  # Whoever pressed the button sees the outcome, so no retry.
         elif not problem:
             _mark_sent(notice)

@@ -39,6 +39,11 @@ class Channel(models.Model):
     def keeps_failing(self) -> bool:
         return self.failures > FAILURES_IN_A_BLIP
 
+    @property
+    def takes_routine_news(self) -> bool:
+        """Warnings, and the daily summary, which must not wake anybody at midnight."""
+        return not (self.critical_only or self.escalation_minutes)
+
     def covers(self, account_id: int | None) -> bool:
         """None stands for the whole service."""
         return account_id is None or not self.account_ids or account_id in self.account_ids
@@ -49,8 +54,7 @@ class Channel(models.Model):
     def hears(self, alert: Alert) -> bool:
         if alert.kind == AlertKind.CHANNEL_FAILING:  # This may be the only one that is left.
             return True
-        takes_warnings = not (self.critical_only or self.escalation_minutes)
-        return (takes_warnings or alert.severity == Severity.CRITICAL) and self.covers(
+        return (self.takes_routine_news or alert.severity == Severity.CRITICAL) and self.covers(
             None if alert.guide.concerns_all else alert.account_id
         )
 
@@ -63,14 +67,15 @@ class Channel(models.Model):
 
 
 class Notice(models.Model):
-    """One alert or audit entry for one channel, or with neither a test. An alert's reminders and
-    revisions reuse its row."""
+    """One alert, audit entry or day's summary for one channel, or with none of them a test. An
+    alert's reminders and revisions reuse its row."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notices", db_index=False)
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="+", db_index=False)
     entry = models.ForeignKey(
         AuditEntry, models.CASCADE, null=True, related_name="+", db_index=False
     )
+    day = models.DateField(null=True)
     revision = models.IntegerField(default=1)  # The alert's latest.
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(null=True)
@@ -81,6 +86,7 @@ class Notice(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["channel", "alert"], name="one_notice_per_alert"),
             models.UniqueConstraint(fields=["channel", "entry"], name="one_notice_per_entry"),
+            models.UniqueConstraint(fields=["channel", "day"], name="one_notice_per_day"),
         ]
         indexes = [
             models.Index(

@@ -35,6 +35,7 @@ def move_back_schedules(**kwargs: Any) -> None:
     stamps = ("held_until", "retry_at", "tried_at", "created_at", "read_until")
     no_later_than(Channel.objects.all(), now, *stamps)
     no_later_than(Notice.objects.all(), now, "due_at", "created_at")
+    Notice.objects.filter(day__gte=timezone.localdate()).delete()  # It has not ended after all.
 
 
 def catch_up(channel: Channel) -> None:

@@ -6,13 +6,18 @@ from django.dispatch import receiver
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
-from madaiops.notifications import delivery
+from madaiops.notifications import delivery, summaries
 from reconciliation.housekeeping.timer import every_second
 
 
 @shared_task
 def deliver(channel_id: int) -> None:
     delivery.deliver(channel_id)
+
+
+@receiver(every_second)
+def queue_summaries(**kwargs: Any) -> None:
+    summaries.collect()
 
 
 @receiver(every_second)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from madaiops.launcher.address import link
@@ -16,7 +18,6 @@ from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import Severity
 
 LONGEST_CAUSE = 600
-_TIME = "%Y-%m-%d %H:%M:%S UTC"
 _SUMMONS = re.compile(r"@(?=(?:everyone|here|channel|all|room)\b)", re.IGNORECASE)
 
 
@@ -69,7 +70,7 @@ def of_bulletins(news: Sequence[Bulletin]) -> Message:
     parts = []
     for each in news:
         title, lines, path = _tell(each)
-        when = f"At {each.entry.at:{_TIME}}."
+        when = f"At {_at(each.entry.at)}."
         parts.append((f"{title} ({each.scope})", [*lines, when, link(path)]))
     is_good = all(each.entry.action == bulletins.APPROVED for each in news)
     return _message("", parts, "events", "success" if is_good else "warning")
@@ -81,8 +82,12 @@ def _message(lead: str, parts: list[tuple[str, list[str]]], plural: str, tone: s
     else:
         title, blocks = f"{len(parts)} {plural}", [[head, *lines] for head, lines in parts]
     body = "\n\n".join("\n".join(filter(None, lines)) for lines in blocks)
-    # A bot's or a venue's words must not call a whole chat room.
-    return Message(f"MadaiOps: {lead}{title}", _SUMMONS.sub("@ ", body), tone)
+    return Message(f"MadaiOps: {lead}{title}", without_summons(body), tone)
+
+
+def without_summons(text: str) -> str:
+    """A bot's or a venue's words must not call a whole chat room."""
+    return _SUMMONS.sub("@ ", text)
 
 
 def _headline(alert: Alert) -> str:
@@ -97,13 +102,13 @@ def _describe(alert: Alert) -> list[str]:
         lines[0] = f"New: {lines[0]}"
     if alert.at_stake:
         lines.append(f"At stake: {_short(alert.at_stake)}.")
-    lines += [f"Next: {alert.guide.advice}", f"Raised {alert.raised_at:{_TIME}}."]
+    lines += [f"Next: {alert.guide.advice}", f"Raised {_at(alert.raised_at)}."]
     if alert.count > 1:
-        lines.append(f"It has happened {alert.count} times, last at {alert.last_seen_at:{_TIME}}.")
+        lines.append(f"It has happened {alert.count} times, last at {_at(alert.last_seen_at)}.")
     if alert.acknowledged_by:
         lines.append(f"Acknowledged by {alert.acknowledged_by}.")
     if alert.cleared_at:
-        lines.append(f"Cleared {alert.cleared_at:{_TIME}}.")
+        lines.append(f"Cleared {_at(alert.cleared_at)}.")
     return [*lines, link(reverse("alert", args=[alert.pk]))]
 
 
@@ -145,6 +150,10 @@ def _tell(bulletin: Bulletin) -> tuple[str, list[str], str]:
                 "Next: If nobody on the team did this, kill, and revoke the key at the venue now.",
             ]
             return "Money left unannounced", lines, reverse("handover")
+
+
+def _at(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%F %T %Z}"
 
 
 def _short(text: str) -> str:

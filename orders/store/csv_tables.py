@@ -1,16 +1,23 @@
-"""Orders, fills and the audit trail as CSV.
+"""Orders, fills, the ledger and the audit trail as CSV.
 
 PostgreSQL writes the text, so an export takes little from the process that also takes orders.
 """
 
+import re
 from dataclasses import dataclass
 
 from django.db import connection
 
 from orders.models.orders import AVERAGE_DECIMALS
+from orders.rules.terms import MOST_DECIMALS
 
 # What a spreadsheet would run, also where it splits cells at semicolons or tabs.
 _FORMULA = r"""(^|[;\t\r\n])([\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])"""
+
+
+def as_text(text: str) -> str:
+    """For a cell that Python writes."""
+    return re.sub(_FORMULA, r"\1'\2", text)
 
 
 def _text(column: str) -> str:
@@ -49,6 +56,22 @@ _OF_ORDER = {
     **{name: _text(f"o.{name}") for name in ("strategy", "symbol", "side")},
     **{name: _text(f"o.{name}") for name in ("client_order_id", "venue_order_id")},
 }
+_OF_ENTRY = {
+    "time": _time("e.time"),
+    "account": _text("a.name"),
+    **{name: _text(f"e.{name}") for name in ("kind", "strategy", "symbol", "asset")},
+    "amount": _amount("e.amount"),
+    "value": _amount(f"round(e.value, {MOST_DECIMALS})"),
+    "currency": _text("a.currency"),
+    "price": _amount("coalesce(f.price, j.price)"),
+    "order_id": "f.order_id",
+    "trade_id": _text("f.trade_id"),
+    "note": _text("j.description"),
+}
+_ENTRIES = """orders_ledgerentry e JOIN orders_account a ON a.id = e.account_id
+    LEFT JOIN LATERAL (SELECT * FROM orders_fill WHERE id = e.fill_id OFFSET 0) f ON true
+    LEFT JOIN LATERAL (SELECT * FROM orders_adjustment WHERE id = e.adjustment_id OFFSET 0) j
+    ON true WHERE e.id = ANY(%s) ORDER BY e.time, e.id"""
 TABLES = {
     "orders": Table(
         {
@@ -91,6 +114,7 @@ TABLES = {
         f"{_ORDERS}, LATERAL (SELECT * FROM orders_fill WHERE order_id = o.id OFFSET 0) f "
         "WHERE o.id = ANY(%s) ORDER BY o.id, f.id",
     ),
+    "ledger": Table(_OF_ENTRY, _ENTRIES),
     "audit": Table(
         {
             "id": "e.id",
@@ -104,6 +128,8 @@ TABLES = {
         "WHERE e.id = ANY(%s) ORDER BY e.id",
     ),
 }
+
+STATEMENT = Table({"section": "'entries'", **_OF_ENTRY}, _ENTRIES)
 
 # With days, the batches are of fills, since a fill belongs to the day on which it traded.
 FILLS_BY_TIME = Table(

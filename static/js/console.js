@@ -61,6 +61,8 @@
     toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
   }
 
+  document.querySelector("[data-print]")?.addEventListener("click", () => print());
+
   // Enter in a field presses the form's first button. It never presses one that destroys or is final.
   document.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !event.target.matches("input, select")) return;

@@ -37,7 +37,9 @@ def pause(request: HttpRequest) -> HttpResponse:
     else:
         # The banner says it too, but not on a page that has lost its socket.
         what = f"strategy {strategy} on {account}" if strategy else account or "everything"
-        messages.info(request, f"You paused {what} at {timezone.now():%T} UTC. Open orders stay.")
+        messages.info(
+            request, f"You paused {what} at {timezone.localtime():%T %Z}. Open orders stay."
+        )
     return answer(request, "/")
 
 

@@ -1,21 +1,25 @@
 """The blotter's filters, as they stand in its URL."""
 
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from typing import Any
 
 from django import forms
+from django.conf import settings
+from django.utils import timezone
 
 from madaiops.dashboard.blotter.lines import STATE_LABELS
 from madaiops.dashboard.fields import Before, StrictForm
 from orders.entry.decisions import LONGEST_KEY
 from orders.errors import Invalid
 from orders.models import Account, Instrument
+from orders.rules import days
 from orders.rules.names import LONGEST_NAME
 from orders.rules.states import CLOSED_STATES, OPEN_STATES
 from orders.rules.terms import find_symbol
 from orders.store import search
 
+FROM = f"From ({settings.TIME_ZONE})"
 IN_DOUBT = "in_doubt"
 GROUPS = {"open": OPEN_STATES, "closed": CLOSED_STATES, IN_DOUBT: ()}
 
@@ -79,7 +83,7 @@ class FilterForm(StrictForm):
             *STATE_LABELS.items(),
         ],
     )
-    since = Day("From (UTC)")
+    since = Day(FROM)
     until = Day("To")
     before = Before()
 
@@ -131,11 +135,10 @@ def filter_of(
 
 
 def span_of(first_day: str, last_day: str) -> tuple[datetime | None, datetime | None]:
+    """In the desk's zone. The calendar's own ends have no midnight in every zone, and are open."""
+    zone = timezone.get_default_timezone()
+    first, last = (date.fromisoformat(day) if day else None for day in (first_day, last_day))
     return (
-        _midnight(first_day) if first_day else None,
-        _midnight(last_day) + timedelta(days=1) if "" < last_day < str(date.max) else None,
+        days.start_of(first, zone) if first and first > date.min else None,
+        days.end_of(last, zone) if last and last < date.max else None,
     )
-
-
-def _midnight(day: str) -> datetime:
-    return datetime.combine(date.fromisoformat(day), time(), UTC)

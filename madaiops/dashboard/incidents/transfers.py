@@ -32,7 +32,8 @@ def page(request: HttpRequest) -> HttpResponse:
             actor,
             given["note"],
         )
-        return f"Announced for {made.account}: {made}, until {made.expires_at:%F %R} UTC."
+        until = timezone.localtime(made.expires_at)
+        return f"Announced for {made.account}: {made}, until {until:%F %R %Z}."
 
     def withdraw() -> str:
         announcements.withdraw(read(WithdrawForm(request.POST))["announcement"], actor)

@@ -11,6 +11,7 @@ from madaiops.access.roles import Role, actor_of, requires
 from madaiops.dashboard.live import region
 from madaiops.dashboard.manage.forms import LimitsForm, StrategyForm
 from madaiops.dashboard.submitting import account_named, read_or_404, serve
+from madaiops.reporting.desk import at_their_loss_limit
 from orders.errors import Invalid
 from orders.models import Account, Limits
 from orders.risk import limit_settings
@@ -22,6 +23,7 @@ LABELS = {
     "max_order_value": "Order value",
     "max_position": "Position size",
     "max_position_value": "Position value",
+    "max_daily_loss": "Daily loss",
     "max_open_orders": "Open orders",
     "max_orders_per_10s": "Orders in 10\N{NO-BREAK SPACE}s",
     "max_identical_per_10s": "Identical orders in 10\N{NO-BREAK SPACE}s",
@@ -46,7 +48,7 @@ def in_use(user: User) -> dict[str, Any]:
         for use in limits_in_use(account):
             scopes.setdefault(use.strategy, []).append((LABELS[use.name], use))
         accounts.append((account, list(scopes.items())))
-    return {"accounts": accounts}
+    return {"accounts": accounts, "at_loss_limit": at_their_loss_limit()}
 
 
 @requires(Role.ADMIN)

@@ -28,7 +28,7 @@ STEPS = {
     ),
     "loss limit": (
         "no loss limit",
-        "Nothing bounds the position that a bot can build. Limit its size or its value.",
+        "Nothing stops its bots from adding risk on a bad day. Set the account's daily loss limit.",
         "Set a limit",
     ),
 }

@@ -5,10 +5,11 @@ from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET
 
 from madaiops.access.roles import Role, actor_of, requires
-from madaiops.dashboard.records.exports import Export
+from madaiops.dashboard.records.exports import export
 from madaiops.dashboard.submitting import in_words
 from orders.errors import Invalid
 from orders.store.csv_tables import TABLES
@@ -20,14 +21,21 @@ def download(request: HttpRequest, name: str) -> HttpResponseBase:
     if name not in TABLES:
         raise Http404
     try:
-        export = Export(name, request.GET, actor_of(request))
+        chunks = export(name, request.GET, actor_of(request)).chunks()
     except Invalid as invalid:
-        return HttpResponse(in_words(invalid), "text/plain; charset=utf-8", status=400)
-    file_name = f"{name}-{timezone.now():%Y%m%d-%H%M%S}.csv"
+        return refusal(invalid)
+    return csv_file(f"{name}-{timezone.localtime():%Y%m%d-%H%M%S}", chunks)
+
+
+def refusal(invalid: Invalid) -> HttpResponse:
+    return HttpResponse(in_words(invalid), "text/plain; charset=utf-8", status=400)
+
+
+def csv_file(name: str, chunks: Iterator[bytes]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        _one_by_one(export.chunks()),
+        _one_by_one(chunks),
         content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
+        headers={"Content-Disposition": content_disposition_header(True, f"{name}.csv")},
     )
 
 

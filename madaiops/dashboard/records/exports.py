@@ -6,9 +6,12 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from madaiops.dashboard.blotter.filters import FilterForm, filter_of
+from madaiops.dashboard.blotter.filters import FilterForm, filter_of, span_of
 from madaiops.dashboard.fields import read
+from madaiops.dashboard.money.forms import LedgerForm, StatementForm
 from madaiops.dashboard.records.trail import TrailForm
+from madaiops.reporting.csv_files import LedgerFile, heading
+from madaiops.reporting.statement import Statement, statement
 from orders import audit
 from orders.audit import Actor
 from orders.models import Order
@@ -16,7 +19,27 @@ from orders.store import search
 from orders.store.csv_tables import FILLS_BY_TIME, TABLES
 
 BATCH = 2000
-UTF8_MARK = "\ufeff"  # Without it, Excel reads the file in a local encoding.
+
+
+def export(name: str, filters: Mapping[str, Any], actor: Actor) -> Export | LedgerFile:
+    if name != "ledger":
+        return Export(name, filters, actor)
+    chosen = read(LedgerForm(filters))
+    _record(name, chosen, actor)
+    span = span_of(*(str(chosen[end] or "") for end in ("since", "until")))
+    return LedgerFile(chosen["account"], *span)
+
+
+def export_statement(filters: Mapping[str, Any], actor: Actor) -> Statement:
+    chosen = read(StatementForm(filters))
+    made = statement(chosen["account"], chosen["since"], chosen["until"], chosen["currency"])
+    _record("statement", chosen, actor)
+    return made
+
+
+def _record(name: str, chosen: Mapping[str, Any], actor: Actor) -> None:
+    given = {field: str(each) for field, each in chosen.items() if each}
+    audit.record(actor, "exported", subject=name, filter=given)
 
 
 class Export:
@@ -24,8 +47,7 @@ class Export:
 
     def __init__(self, name: str, filters: Mapping[str, Any], actor: Actor) -> None:
         form = TrailForm(filters) if name == "audit" else FilterForm(filters)
-        given = {field: str(each) for field, each in read(form).items() if each}
-        audit.record(actor, "exported", subject=name, filter=given)
+        _record(name, read(form), actor)
         self.table = TABLES[name]
         self.matches: QuerySet[Any]
         if isinstance(form, TrailForm):
@@ -55,7 +77,7 @@ class Export:
         return list(later.values_list("pk", flat=True)[:BATCH])
 
     def chunks(self) -> Iterator[bytes]:
-        yield f"{UTF8_MARK}{','.join(self.table.columns)}\n".encode()
+        yield heading(self.table)
         for batch in self.batches:
             ids = [each for each in batch if each <= self.newest]
             chunk = self.table.lines(ids)

@@ -7,7 +7,7 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from madaiops.access.roles import Role, requires
-from madaiops.dashboard.blotter.filters import Choice, Day, span_of
+from madaiops.dashboard.blotter.filters import FROM, Choice, Day, span_of
 from madaiops.dashboard.fields import StrictForm
 from madaiops.dashboard.history import HistoryForm, page_of
 from madaiops.dashboard.submitting import read_or_404
@@ -21,7 +21,7 @@ class TrailForm(StrictForm):
     account = Choice(required=False)
     actor = Choice(label="Who", required=False)
     action = Choice(label="Did what", required=False)
-    since = Day("From (UTC)")
+    since = Day(FROM)
     until = Day("To")
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

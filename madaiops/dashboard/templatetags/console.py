@@ -5,16 +5,28 @@ from typing import Any
 
 from django import template
 from django.middleware.csrf import get_token
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from madaiops.dashboard import formats
 from madaiops.dashboard.live import grants
 from madaiops.dashboard.live.regions import Subject
+from madaiops.reporting import figures
+from orders.models import Instrument
 
 register = template.Library()
 for name in ("amount", "price", "average", "money", "result", "signed", "when", "clock", "age"):
     register.filter(name, getattr(formats, name))
+register.filter(formats.worth)
+register.filter(formats.gain)
+register.filter(figures.listed)
+register.simple_tag(timezone.get_default_timezone_name, name="zone")
+
+
+@register.filter
+def has_recent_price(instrument: Instrument) -> bool:
+    return instrument.recent_price(timezone.now()) is not None
 
 
 @register.filter
@@ -40,9 +52,9 @@ def server_time() -> str:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: template.RequestContext, path: str, label: str) -> SafeString:
-    """Marked as current on its own page and those below it."""
+def nav_link(context: template.RequestContext, path: str, label: str, *also: str) -> SafeString:
+    """Marked as current on its own page, and on those below it or below `also`."""
     here = context.request.path
-    current = here == path or (path != "/" and here.startswith(path))
+    current = here == path or (path != "/" and here.startswith((path, *also)))
     mark = SafeString(' aria-current="page"' if current else "")
     return format_html('<a href="{}"{}>{}</a>', path, mark, label)

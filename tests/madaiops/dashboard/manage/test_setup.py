@@ -24,13 +24,13 @@ def test_a_live_account_says_what_it_lacks_until_that_is_mended(world, admin, in
     channels.add("elsewhere", inbox.url, False, OPERATOR, accounts=[other])
     channels.add("later", inbox.url, False, OPERATOR, escalation_minutes=5)
     person(Role.VIEWER)
-    set_limits(world.account, "", {"max_open_orders": 5}, OPERATOR)
-    set_limits(world.account, "trend", {"max_position_value": Decimal(5000)}, OPERATOR)
+    set_limits(world.account, "", {"max_position_value": Decimal(5000)}, OPERATOR)
+    set_limits(world.account, "trend", {"max_daily_loss": Decimal(5000)}, OPERATOR)
     assert missing(admin) == everything
 
     channels.add("desk", inbox.url, True, OPERATOR)
     person(Role.OPERATOR)
-    set_limits(world.account, "", {"max_position_value": Decimal(5000)}, OPERATOR)
+    set_limits(world.account, "", {"max_daily_loss": Decimal(5000)}, OPERATOR)
     assert "Nothing is left" in text(admin.get("/setup/"))
     assert "to set up" not in text(admin.get("/"))
 

@@ -1,0 +1,1 @@
+"""The pages of money: the overview, strategies, results, statements, markets and fills."""
