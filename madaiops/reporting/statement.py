@@ -28,7 +28,7 @@ HEADINGS = {
     EntryKind.TRANSFER: "transfers",
 }
 OTHER = "other"
-MOVEMENTS = (*dict.fromkeys(HEADINGS.values()), OTHER)
+MOVEMENTS = ("opening", *dict.fromkeys(HEADINGS.values()), OTHER, "closing")
 
 
 def heading_of(kind: str) -> str:
@@ -104,16 +104,17 @@ class Statement:
         return [(*key, self.period.results[key]) for key in keys]
 
     @property
-    def movements(self) -> list[tuple[str, list[Decimal]]]:
-        """For each asset: its opening balance, each of `MOVEMENTS`, and its closing balance."""
+    def movements(self) -> list[tuple[str, dict[str, Decimal]]]:
+        """For each asset, the way from its opening to its closing balance."""
         moved: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-        for books, sign in ((self.closing, 1), (self.opening, -1)):
+        for end, books, sign in (("closing", self.closing, 1), ("opening", self.opening, -1)):
             for line, sums in books.totals.items():
+                moved[line.asset, end] += sums.amount
                 moved[line.asset, heading_of(line.kind)] += sign * sums.amount
         rows = []
         for asset in sorted({asset for asset, _ in moved}):
-            start, end = (e.balances.get(asset, ZERO) for e in (self.opening, self.closing))
-            if any(amounts := [start, *(moved[asset, each] for each in MOVEMENTS), end]):
+            amounts = {each: moved[asset, each] for each in MOVEMENTS}
+            if any(amounts.values()):
                 rows.append((_name(asset), amounts))
         return rows
 

@@ -50,6 +50,11 @@
     document.documentElement.style.setProperty("--top-height", `${header.offsetHeight}px`);
   }).observe(header);
 
+  // On a phone the navigation scrolls, and the current page may lie past its edge.
+  const nav = header.querySelector("nav");
+  const current = nav.querySelector("[aria-current]")?.getBoundingClientRect();
+  if (current?.right > innerWidth) nav.scrollLeft = current.left - innerWidth / 2;
+
   const heads = [...document.querySelectorAll(".blotter thead th")];
   const columns = new ResizeObserver(() => {
     const widths = heads.map((head) => head.getBoundingClientRect().width).filter(Boolean);

@@ -114,7 +114,8 @@
   const plots = [...panel.querySelectorAll("[data-plot]")].map(makePlot);
 
   function markInWords({ kind, since, until, words }) {
-    const time = since === until ? when(since) : `${when(since)} to ${when(until)}`;
+    const [from, to] = [since, until].map(when);
+    const time = from === to ? from : `${from} to ${to.replace(from.slice(0, 11), "")}`;
     return Object.assign(document.createElement("li"), { className: kind, textContent: `${words} (${time})` });
   }
 
@@ -122,7 +123,6 @@
     for (const redraw of plots) redraw();
     list.replaceChildren(...curve.marks.toReversed().map(markInWords));
     list.hidden = !curve.marks.length;
-    panel.dataset.points = curve.times.length;
   }
 
   function say(words, isOutdated) {

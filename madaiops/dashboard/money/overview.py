@@ -14,8 +14,8 @@ from madaiops.dashboard.money.forms import CurrencyForm
 from madaiops.dashboard.money.parts import Part, parts_of
 from madaiops.reporting import curves, desk
 from orders.ledger import reports
-from orders.models import Account, Strategy
-from orders.rules.results import Period, Result
+from orders.models import Strategy
+from orders.rules.results import Books, Period, Result
 from orders.store.snapshots import one_snapshot
 from reconciliation.rules.feed import Feed
 from reconciliation.status import Status
@@ -47,24 +47,27 @@ def standing(currency: str) -> dict[str, Any]:
     parts = [each for each in parts_of(holdings) if each.account.enabled]
     totals = list(desk.totals(watched, *reports.today(), currency))
     periods = {account: period for each in totals for account, period in each.periods.items()}
+    books = {each: reports.books_as_of(each, None, currency) for each in periods}
+    stale = {each: books[each].stale(currency) for each in periods}
     return {
-        "totals": totals,
-        "unconfirmed": [each for each in watched if statuses[each].feed == Feed.STALE],
+        # A price that was old only at midnight says nothing against the equity now.
+        "totals": [(each, {a for one in each.periods for a in stale[one]}) for each in totals],
+        "unsure": [each for each in periods if stale[each] or statuses[each].feed == Feed.STALE],
         "switched_off": [each for each in statuses if not (each.enabled or each.paper)],
         "needs": attention.needs([statuses[each] for each in watched], parts),
         "strategies": [
             row
             for account, period in periods.items()
-            for row in _strategies(account, statuses[account], period, parts)
+            for row in _strategies(statuses[account], books[account], period, parts)
         ],
     }
 
 
 def _strategies(
-    account: Account, status: Status, today: Period, parts: list[Part]
+    status: Status, books: Books, today: Period, parts: list[Part]
 ) -> list[dict[str, Any]]:
     """Each that has traded, and last the unallocated rest if it has anything to show."""
-    books, results = reports.books_as_of(account, None, today.currency), today.by_strategy()
+    account, results = status.account, today.by_strategy()
     holders = {strategy for strategy, _ in books.positions}
     rows = []
     for each in sorted(Strategy.objects.filter(account=account), key=lambda each: not each.name):

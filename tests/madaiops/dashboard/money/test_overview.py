@@ -63,6 +63,11 @@ def test_a_stale_or_missing_price_is_never_shown_as_a_whole_figure(desk, operato
     assert "stale 51,000.00" in text(operator.get("/markets/"))
     assert curve(operator, mode="live")["marks"][-1]["words"] == "Stale price of BTC"
 
+    desk.jump(86400)
+    desk.move_to(51001)
+    total = part(operator.get("/overview/?currency=USDT"), "total-live")
+    assert "USDT 106,423.50" in total and "opened on a stale price of BTC" in total
+
     Price.objects.filter(asset="BTC").delete()
     page = operator.get("/overview/?currency=USDT")
     assert "incomplete 80,974.00" in part(page, "total-live")
