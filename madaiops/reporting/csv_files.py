@@ -86,7 +86,7 @@ def _figures(statement: Statement) -> Iterator[Row]:
     for strategy, symbol, result in statement.results:
         about = {"section": "results", "strategy": strategy, "symbol": symbol, "time": period.until}
         for term in figures.TERMS:
-            yield about | {"kind": term} | _valued(getattr(result, term), currency)
+            yield about | {"kind": term} | _valued(getattr(result, term), currency, period.stale)
 
 
 def _holdings(books: Books, currency: str) -> Iterator[Row]:

@@ -16,6 +16,7 @@ from madaiops.reporting.statement import MOVEMENTS, OTHER, Statement, heading_of
 from orders.errors import Invalid
 from orders.models import Fill, LedgerEntry
 from orders.rules.postings import EntryKind
+from reconciliation.status import status_of
 
 MOST_ENTRIES = 3000  # On the page. The CSV has them all.
 
@@ -37,6 +38,7 @@ def page(request: HttpRequest) -> HttpResponse:
             context |= {
                 "statement": made,
                 "account": made.account,
+                "checked_at": status_of(made.account).reconciled_at,
                 "period": made.period,
                 "currency": made.period.currency,
                 "movements": MOVEMENTS,

@@ -124,7 +124,7 @@ def test_no_page_reads_more_as_history_grows(world, operator):
 
 
 @pytest.mark.parametrize(
-    ("address", "count"), [("/", 21), ("/positions/", 20), ("/health/", 17), ("/kill/", 15)]
+    ("address", "count"), [("/", 22), ("/positions/", 21), ("/health/", 18), ("/kill/", 16)]
 )
 def test_query_counts(world, operator, django_assert_num_queries, address, count):
     for strategy in "abc":
