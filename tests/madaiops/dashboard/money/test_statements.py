@@ -110,7 +110,7 @@ def test_days_and_times_are_the_desks(make_desk, operator, run, settings):
     assert "Times in Asia/Tokyo" in text(page)
     results = part(page, "results-live")
     assert "Total -500.00 250.00 -750.00" in results
-    assert "2027-01-07 -1,500.00" in results and "2027-01-06 +1,000.00" in results
+    assert "2027-01-07 stale -1,500.00" in results and "2027-01-06 stale +1,000.00" in results
     assert "Placed (Asia/Tokyo) 2027-01-06 00:00:" in part(
         operator.get(f"/orders/{first.pk}/"), "main"
     )
