@@ -57,6 +57,7 @@ class Migration(migrations.Migration):
                 ("until", models.DateTimeField()),
                 ("value", orders.models.base.Amount(decimal_places=30, max_digits=60)),
                 ("unvalued", models.BigIntegerField()),
+                ("unmeasured", models.BigIntegerField()),
                 ("last_entry_id", models.BigIntegerField()),
                 (
                     "account",
@@ -112,7 +113,10 @@ class Migration(migrations.Migration):
                 ("cost", orders.models.base.Amount(decimal_places=30, max_digits=60)),
                 ("realized", orders.models.base.Amount(decimal_places=30, max_digits=60)),
                 ("realized_value", orders.models.base.Amount(decimal_places=30, max_digits=60)),
-                ("slippage", orders.models.base.Amount(decimal_places=30, max_digits=60)),
+                (
+                    "slippage",
+                    orders.models.base.Amount(decimal_places=30, max_digits=60, null=True),
+                ),
                 ("time", models.DateTimeField()),
                 ("value", orders.models.base.Amount(decimal_places=30, max_digits=60, null=True)),
                 (

@@ -24,7 +24,6 @@ class LedgerLine(models.Model):
     cost = Amount()
     realized = Amount()
     realized_value = Amount()
-    slippage = Amount()
 
     class Meta:
         abstract = True
@@ -35,6 +34,7 @@ class LedgerEntry(LedgerLine):
 
     time = models.DateTimeField()  # On the venue's clock, where the venue has a record of it.
     value = Amount(null=True)
+    slippage = Amount(null=True)
     fill = models.ForeignKey(
         Fill, models.PROTECT, null=True, related_name="+", db_index=False, db_constraint=False
     )
@@ -55,7 +55,9 @@ class LedgerTotal(LedgerLine):
 
     until = models.DateTimeField()
     value = Amount()
+    slippage = Amount()
     unvalued = models.BigIntegerField()  # How many of them have no value.
+    unmeasured = models.BigIntegerField()  # And how many no slippage.
     last_entry_id = models.BigIntegerField()  # Of the account, when this was last added to.
 
     class Meta:

@@ -69,7 +69,7 @@ class Posting:
     cost: Decimal = ZERO
     realized: Decimal = ZERO
     realized_value: Decimal = ZERO
-    slippage: Decimal = ZERO  # A value: what the price gained on the one at the decision.
+    slippage: Decimal | None = ZERO  # A value: what the price gained on the one at the decision.
 
 
 def cost_of(quantity: Decimal, entry_price: Decimal) -> Decimal:
@@ -91,8 +91,7 @@ def of_trade(
     traded = trade.position_change + (trade.fee if fee_in_coin else ZERO)
     leg = _into_position(EntryKind.FILL, strategy, market, traded, trade.price, rate)
     _take_cost(leg, cost, trade.position_change * trade.price, rate)
-    if decision_price and rate:
-        leg.slippage = (decision_price - trade.price) * traded * rate
+    leg.slippage = _at((decision_price - trade.price) * traded, rate) if decision_price else None
     postings = [leg]
 
     def post(kind: EntryKind, asset: str, amount: Decimal, price: Decimal | None) -> None:

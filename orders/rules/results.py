@@ -36,6 +36,7 @@ class Sums(NamedTuple):
     realized_value: Decimal = ZERO
     slippage: Decimal = ZERO
     unvalued: Decimal = ZERO
+    unmeasured: Decimal = ZERO
 
     def plus(self, other: Sums, sign: int = 1) -> Sums:
         return Sums(*(mine + sign * theirs for mine, theirs in zip(self, other, strict=True)))
@@ -298,7 +299,8 @@ class _Step:
             quote = self.closing.markets[line.symbol].quote
             realized = _entered(sums.realized_value, sums, quote)
             self._add(line[:2], ("realized",), self._exactly(sums.realized, quote, realized))
-            self._add(line[:2], ("slippage",), self._converted(Money(sums.slippage)))
+            slippage = Money(sums.slippage) + (lacking(line.asset) if sums.unmeasured else Money())
+            self._add(line[:2], ("slippage",), self._converted(slippage))
         if self.closing.is_notional(line):
             return
         if line.kind == EntryKind.TRANSFER or line.kind in _TERMS:

@@ -19,8 +19,9 @@ _FOLDING_LOCK = 15
 _LINE = "strategy, symbol, kind, asset"
 _SUMS = ", ".join(Sums._fields)
 _OF_ENTRY = (
-    "amount, coalesce(value, 0) AS value, cost, realized, realized_value, slippage, "
-    "(value IS NULL)::int::bigint AS unvalued"
+    "amount, coalesce(value, 0) AS value, cost, realized, realized_value, "
+    "coalesce(slippage, 0) AS slippage, (value IS NULL)::int::bigint AS unvalued, "
+    "(slippage IS NULL)::int::bigint AS unmeasured"
 )
 _SUMMED = ", ".join(f"sum({name})" for name in Sums._fields)
 _END = f"'{END_OF_TIME.isoformat()}'::timestamptz"

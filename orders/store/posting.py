@@ -67,5 +67,6 @@ def _of_trade(
 ) -> Entries:
     time = entered_at(account, fill.venue_time)
     prices, market = price_queries.prices_at(account, time), account.market(instrument)
-    made = postings.of_trade(trade, strategy, market, cost, prices, order.decision_price)
+    decided_at = order.decision_price if order.is_ours else trade.price  # Nobody here decided.
+    made = postings.of_trade(trade, strategy, market, cost, prices, decided_at)
     return [(each, {"time": time, "fill_id": fill.pk}) for each in made]

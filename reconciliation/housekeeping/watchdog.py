@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from orders.entry import kills
 from orders.models import LogEntry, Order
@@ -163,10 +164,10 @@ def _outage(status: Status, is_known: bool) -> dict[str, Any] | None:
     sync, account, now = status.sync, status.account, status.now
     # A short wait raises no alert, but one that is raised lasts to the end of the ban.
     if sync.blocked_until and sync.blocked_until > (now if is_known else now + STREAM_PATIENCE):
-        until = (sync.blocked_until + timedelta(seconds=59.5)).strftime("%Y-%m-%d %H:%M")
+        until = timezone.localtime(sync.blocked_until + timedelta(seconds=59.5))
         message = (
             f"{account.capabilities.title} has banned this address for too many requests, "
-            f"until about {until} UTC. Orders and cancels are blocked until then."
+            f"until about {until:%Y-%m-%d %H:%M %Z}. Orders and cancels are blocked until then."
         )
         return {"message": message, "severity": Severity.CRITICAL}
     # Time during which we were not running is not the venue's outage.
@@ -194,7 +195,7 @@ def _some_symbol_checked(status: Status) -> bool:
 
 
 def _clock(time: datetime) -> str:
-    return time.strftime("%H:%M:%S UTC")
+    return timezone.localtime(time).strftime("%H:%M:%S %Z")
 
 
 def _unchecked_symbols(status: Status) -> Trouble:

@@ -1,4 +1,4 @@
-"""Every use at 1,000,000 orders against 10,000. Two installations run, and take turns."""
+"""Every use at 1,000,000 fills against 10,000. Two installations run, and take turns."""
 
 import os
 import pty
@@ -15,10 +15,10 @@ from tests.benchmarks.figures import Figure
 from tests.benchmarks.past import bot_with_a_past
 from tests.benchmarks.uses import Uses
 
-SHORT, LONG = 10_000, 1_000_000
-AGAINST = f"at {SHORT:,}"
+SHORT, LONG = 12_500, 1_250_000  # Orders. Four in five have a fill.
+AGAINST = "at 10,000 fills"
 ROUNDS, SLOW_ROUNDS, SLOW = 15, 5, ("passes", "command line")
-WHOLE = ("export orders", "export fills", "verify")
+WHOLE = ("export orders", "export fills", "export ledger --account {account}", "verify")
 
 
 def run():
@@ -51,7 +51,8 @@ def _milliseconds(use):
 def read_everything(long, short):
     for command in WHOLE:
         (seconds, peak, silence), (_, short_peak, _) = (
-            _on_a_terminal(each.bench.installation, command) for each in (long, short)
+            _on_a_terminal(each.bench.installation, command.format(account=each.bot.account))
+            for each in (long, short)
         )
         yield Figure(command, seconds, "s")
         yield Figure("  peak memory", peak, "MB", short_peak, AGAINST, at_most=1.2)

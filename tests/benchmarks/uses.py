@@ -68,6 +68,7 @@ class Uses:
         pages += ["/alerts/history/", "/reconciliation/", "/resume/", "/breaks/1/", "/limits/"]
         pages += ["/bots/", "/audit/", "/audit/?actor=person+1", f"/audit/?{days}", "/manage/"]
         pages += [f"/manage/accounts/{account}/", "/manage/users/", "/manage/tokens/"]
+        pages += ["/overview/", "/results/", f"/results/?{month}", "/markets/", "/fills/"]
         pages += ["/alerts/1/", "/handover/", "/transfers/", "/setup/"]
         pages += ["/manage/channels/", "/profile/", "/export/orders.csv?strategy=rare"]
         pages += ["/export/fills.csv?strategy=rare", "/healthz"]

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import pluralize
@@ -18,7 +19,7 @@ from madaiops.dashboard.incidents.forms import (
     ResolveTogetherForm,
 )
 from madaiops.dashboard.live import region
-from madaiops.dashboard.submitting import serve
+from madaiops.dashboard.submitting import leave_for, serve
 from reconciliation.incidents import alerts, breaks
 from reconciliation.models import Alert
 
@@ -40,15 +41,23 @@ def page(request: HttpRequest, alert_id: int) -> HttpResponse:
         alerts.add_note(alert, actor, read(NoteForm(request.POST))["note"])
         return "Your note is added."
 
-    def resolve() -> str:
+    def resolve() -> str | HttpResponse:
         given = read(ResolveTogetherForm(request.POST, alert.account))
         breaks.resolve_together(given["breaks"], given["verdict"], actor, given["note"])
-        return f"Resolved {len(given['breaks'])} break{pluralize(given['breaks'])}."
+        return done("Resolved", len(given["breaks"]))
 
-    def assign() -> str:
+    def assign() -> str | HttpResponse:
         given = read(AssignTogetherForm(request.POST, alert.account))
         breaks.assign_together(given["breaks"], given["strategy"], actor, given["note"])
-        return f"Assigned {len(given['breaks'])} break{pluralize(given['breaks'])}."
+        return done("Assigned", len(given["breaks"]))
+
+    def done(verb: str, count: int) -> str | HttpResponse:
+        """With the last break the form goes, and the way on is at the top of the page."""
+        told = f"{verb} {count} break{pluralize(count)}."
+        if alert.breaks.unresolved_breaks().exists():
+            return told
+        messages.success(request, told)
+        return leave_for(request, request.path)
 
     actions = (acknowledge, note, resolve, assign)
     return serve(request, "incidents/alert.html", {"alert": alert}, *actions)

@@ -72,8 +72,8 @@ class Command(BaseCommand):
 
     def welcome(self, url: str, sign_in: str, with_demo: bool) -> None:
         demo = (
-            f"A demo bot trades simulated money on the account {paper.NAME}. For a token of "
-            f"your own:\n  madaiops token add mybot --account {paper.NAME}\n"
+            f"A demo bot trades simulated money on the account {paper.NAME}: see /overview/.\n"
+            f"For a token of your own:\n  madaiops token add mybot --account {paper.NAME}\n"
         )
         self.say(
             f"\nMadaiOps is ready at {url}\n{sign_in}\n"

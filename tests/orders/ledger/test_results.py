@@ -230,6 +230,9 @@ def test_slippage_is_against_the_price_at_the_decision(make_desk):
 
     assert (order.decision_price, order.slippage) == (50000, -20)
     assert desk.period().by_strategy()["trend"].slippage.exact == -20
+    desk.account.instruments.update(priced_at=None)
+    desk.filled("buy", "0.5")
+    assert desk.period().by_strategy()["trend"].slippage.exact is None
 
 
 def test_the_ledger_is_append_only(make_desk):
