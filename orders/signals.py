@@ -66,6 +66,10 @@ lock_is_stuck = Signal()
 # Sent with `refused`, after the commit.
 order_refused = Signal()
 
+# Sent with `account` and `order`, before the commit. Unlike `order_refused`, it is also for exits,
+# for targets, and during a pause.
+signal_unfilled = Signal()
+
 # Sent with `account_id`, `what` and `error`, when a step has met an error that nobody expected.
 work_failed = Signal()
 

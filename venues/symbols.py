@@ -15,7 +15,7 @@ from venues.types import InstrumentSpec
 
 _SEPARATORS = re.compile(r"[\s/_:\N{HYPHEN}-\N{HORIZONTAL BAR}-]+")
 _ANY_EXCHANGE = re.compile(r"\w+")
-_US_EXCHANGE = re.compile(r"(NASDAQ|NYSE\w*?|AMEX|ARCA|BATS|CBOE|IEX|OTC|BOATS|ALPACA)(_DLY)?")
+_US_EXCHANGE = re.compile(r"(NASDAQ|NYSE\w*?|AMEX|ARCA|BATS|CBOE|IEX|OTC|BOATS|ALPACA)(_DLY?)?")
 _PERPETUAL_MARKS = (".P", "PERP", "SWAP")
 
 

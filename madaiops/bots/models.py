@@ -4,7 +4,8 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from madaiops.access.models.tokens import Credential
-from orders.models import Account
+from orders.models import Account, Order
+from orders.models.base import Amount
 from orders.models.strategies import RefersToStrategy
 
 
@@ -53,6 +54,16 @@ class Webhook(Credential):
 
     def __str__(self) -> str:
         return self.strategy
+
+
+class TakenSignal(models.Model):
+    """What a signal said. Its order may differ, since it is fitted to the position."""
+
+    order = models.OneToOneField(Order, models.PROTECT, primary_key=True, related_name="+")
+    fired_at = models.DateTimeField()
+    change = Amount(null=True)  # What the script traded, with a minus for a sale.
+    position = Amount(null=True)  # What it held then.
+    terms = models.JSONField()
 
 
 class RefusedSignal(models.Model):

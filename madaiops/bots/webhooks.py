@@ -1,5 +1,6 @@
 """Webhooks: one secret address per strategy. Revoke and list them with `access.tokens`."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -7,21 +8,28 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from madaiops.access import tokens
-from madaiops.bots import tradingview
-from madaiops.bots.models import RefusedSignal, Webhook
+from madaiops.bots import firings, mirroring, tradingview
+from madaiops.bots.models import RefusedSignal, TakenSignal, Webhook
+from madaiops.bots.tradingview import Signal
 from madaiops.monitoring.logs import without_secrets
 from madaiops.parsing import reading
 from orders.audit import Actor
-from orders.entry import intake
+from orders.entry import intake, repeats
+from orders.entry.decisions import Decision
+from orders.entry.intake import Placed
+from orders.entry.sizing import OVERRULED
 from orders.errors import Conflict, NotFound, Refusal
-from orders.models import Account
+from orders.models import Account, Order
 from orders.rules.events import Kind
 from orders.rules.names import clean_name, folded
 from orders.rules.terms import describe
-from orders.signals import Refused, notify, order_refused
+from orders.signals import notify, signal_unfilled
+from orders.store import strategies
+from orders.store.journal import Journal, open_journal
 from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.rules.alert_kinds import AlertKind
+from venues.types import plain
 
 ACTOR = "webhook "
 REFUSALS_KEPT = 100
@@ -48,33 +56,103 @@ def find(secret: str) -> Webhook:
     raise NotFound("there is no such webhook, or it has been revoked")
 
 
-def receive(webhook: Webhook, body: bytes, query: str = "") -> intake.Placed:
+def receive(webhook: Webhook, body: bytes, query: str = "") -> Placed:
     """The sender shows nobody our answer, so every refusal is also kept for the operators."""
-    account, strategy = webhook.account, webhook.strategy
+    now = timezone.now()
     try:
         reading.parse_query(query, known=())
-        actor, now = Actor(ACTOR + strategy), timezone.now()
-        decision = tradingview.decision_from(body, strategy, actor, now)
-        return intake.place(account.pk, decision)
+        with open_journal(webhook.account_id) as journal:
+            result = _take(journal, webhook, body, now)
+        if isinstance(result, Refusal):  # Only now, since intake keeps what a refusal has shown.
+            raise result
     except Refusal as refusal:
-        with transaction.atomic():
-            _keep(webhook, str(refusal), body.decode(errors="replace"))
-            is_conflict = isinstance(refusal, Conflict)
-            kind = AlertKind.SIGNAL_CONFLICT if is_conflict else AlertKind.SIGNAL_REFUSED
-            message = f"A signal of {strategy} was refused: {_storable(str(refusal))}."
-            raise_alert(account, kind, strategy, message)
+        is_conflict = refusal.code == Conflict.code
+        kind = AlertKind.SIGNAL_CONFLICT if is_conflict else AlertKind.SIGNAL_REFUSED
+        tell_of_loss(webhook, body, str(refusal), kind)
         raise
+    return result
 
 
-@receiver(order_refused)
-def alert_about_lost_signal(refused: Refused, **kwargs: Any) -> None:
-    """Its order was recorded, but the venue refused it or it grew too old."""
-    order = refused.order
-    if order and order.log.filter(kind=Kind.DECIDED, actor__startswith=ACTOR).exists():
-        message = f"A signal of {order.strategy}, to {describe(order.terms)}, was not carried out: "
-        stake = stakes.of_order(order, refused.account.instruments.get(symbol=order.symbol))
-        kind, message = AlertKind.SIGNAL_REFUSED, message + refused.reason
-        raise_alert(refused.account, kind, order.strategy, message, order=order, stake=stake)
+def _take(journal: Journal, webhook: Webhook, body: bytes, now: datetime) -> Placed | Refusal:
+    account, actor = journal.account, Actor(ACTOR + webhook.strategy)
+    strategy = strategies.find(account.pk, webhook.strategy)
+    signal = tradingview.read(body, strategy, [each.rules for each in journal.instruments.values()])
+
+    def decide(asked: Signal, tag: str, send_by: datetime | None = None) -> Placed | Refusal:
+        decision = Decision(
+            strategy,
+            asked.terms,
+            actor,
+            signal_time=signal.time,
+            sequence=signal.sequence,
+            tag=tag,
+            send_by=send_by,
+            levels=asked.levels,
+            received_at=now,
+        )
+        return intake.take_all(journal, [decision])[0]
+
+    tag = firings.tag_of(signal)
+    order = firings.order_named(journal, strategy, signal, tag)
+    if order and (taken := TakenSignal.objects.filter(order=order).first()):
+        firings.check_is_same(taken, signal)
+        repeats.note(journal, order, actor)
+        return Placed(order, is_new=False)
+    if firings.was_taken_by_order_id(journal, strategy, signal):
+        return decide(signal, signal.order_id)
+    if order and signal.position is None:  # After a restore. The position now includes its fills.
+        return decide(signal, tag)
+    send_by = firings.send_by(signal, now)
+    plan = mirroring.plan(journal, strategy, signal)
+    if plan.signal.target_position is not None:
+        firings.check_is_newest(account, strategy, signal)
+    result = decide(plan.signal, tag, send_by)
+    if isinstance(result, Placed) and result.is_new:
+        journal.flush()
+        firings.keep(result.order, signal)
+        if plan.shortfall:
+            message = f"A signal of {strategy} only closes {signal.symbol}: {plan.shortfall}."
+            raise_alert(account, AlertKind.SIGNAL_REFUSED, strategy, message, order=result.order)
+    return result
+
+
+@transaction.atomic
+def tell_of_loss(
+    webhook: Webhook, body: bytes, cause: str, kind: AlertKind = AlertKind.SIGNAL_REFUSED
+) -> None:
+    _keep(webhook, cause, body.decode(errors="replace"))
+    message = f"A signal of {webhook.strategy} was refused: {_storable(cause)}."
+    raise_alert(webhook.account, kind, webhook.strategy, message)
+
+
+@receiver(signal_unfilled)
+def alert_about_unfilled_signal(account: Account, order: Order, **kwargs: Any) -> None:
+    """Its order was recorded, and then came to nothing or to only a part."""
+    if not order.log.filter(kind=Kind.DECIDED, actor__startswith=ACTOR).exists():
+        return
+    if order.target_position is None:
+        what = describe(order.terms)
+    elif _needs_no_alert(account, order):
+        return
+    else:
+        what = f"hold {plain(order.target_position)} {order.symbol}"
+    why = order.reason or f"It is {order.state}, with {plain(order.executed_quantity)} filled."
+    message = f"A signal of {order.strategy}, to {what}, was not carried out: {why}"
+    stake = stakes.of_order(order, account.instruments.get(symbol=order.symbol))
+    raise_alert(
+        account, AlertKind.SIGNAL_REFUSED, order.strategy, message, order=order, stake=stake
+    )
+
+
+def _needs_no_alert(account: Account, target: Order) -> bool:
+    """It has an alert of its own, has given way to a later target, or only says the last again."""
+    taken = firings.targets_taken(account, target.strategy, target.symbol)
+    if target.reason == OVERRULED or taken.filter(pk__gt=target.pk).exists():
+        return True
+    own, before = taken.filter(pk=target.pk).first(), taken.filter(pk__lt=target.pk).first()
+    names_no_trade = own is not None and own.change is None and not target.quantity
+    is_unchanged = before is not None and before.order.target_position == target.target_position
+    return names_no_trade and is_unchanged
 
 
 def _keep(webhook: Webhook, cause: str, body: str) -> None:

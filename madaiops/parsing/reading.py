@@ -141,11 +141,17 @@ def amount(value: Any, any_decimals: bool = False) -> Decimal:
     return Decimal(types.plain(bounded(value)))
 
 
-def position(value: Any, any_decimals: bool = False) -> Decimal:
-    """An amount that may be zero, or negative for a short position."""
+def number_text(value: Any) -> str:
+    """A number of any sign, as `Decimal` reads it."""
     text = str(value).strip().replace("\N{MINUS SIGN}", "-")
     if isinstance(value, bool) or not _NUMBER.fullmatch(text):
         raise ValueError(f"{text[:40]!r} is not a number such as -1234.5")
+    return text
+
+
+def position(value: Any, any_decimals: bool = False) -> Decimal:
+    """An amount that may be zero, or negative for a short position."""
+    text = number_text(value)
     if not re.search("[1-9]", text.lower().partition("e")[0]):
         return types.ZERO
     size = amount(text.removeprefix("-"), any_decimals)

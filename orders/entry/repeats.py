@@ -3,6 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
+from orders.audit import Actor
 from orders.entry import brackets, rounding
 from orders.entry.decisions import Decision, HeldPosition, Target
 from orders.errors import Conflict
@@ -22,10 +23,13 @@ def count(journal: Journal, order: Order, decision: Decision) -> None:
             f"this decision already made order {order.pk or order.client_order_id} "
             f"with other terms: {'; '.join(differences)}"
         )
+    note(journal, order, decision.actor)
+
+
+def note(journal: Journal, order: Order, actor: Actor) -> None:
     order.repeats += 1
     journal.touch(order)
     if order.repeats <= LOGGED_REPEATS:
-        actor = decision.actor
         journal.log(order, Event(Kind.REPEATED, actor.source, actor=actor.name))
 
 

@@ -1,5 +1,6 @@
 """What a target position comes to now: its order, what goes first, or why nothing is sent."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
@@ -34,20 +35,39 @@ class Sizing:
     giving_way: tuple[Order, ...] = ()  # Earlier targets' orders, and stops that become exits.
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """Where things will stand once the orders that trade at once, and any target, have filled."""
+
+    position: Decimal
+    account_position: Decimal
+    resting: Decimal  # What a target would count beside that.
+    has_open_target: bool
+
+
+def outlook(journal: Journal, strategy: str, symbol: str) -> Outlook:
+    exits = Exits(Exposure(journal), symbol)
+    live = [each for each in _unsettled(exits, strategy) if not each.is_ending]
+    stops = _plain_stops(exits, strategy)
+    targets = [each.target_position for each in live if each.target_position is not None]
+    others = [each for each in live if each.target_position is None and each not in stops]
+    resting = _to_come(each for each in others if not (each.is_immediate or each.is_exit))
+    now = exits.position(strategy)
+    if targets:
+        then = targets[-1] - resting
+    else:
+        then = now + _to_come(each for each in others if each.is_immediate)
+    return Outlook(then, exits.position(None) + then - now, resting, bool(targets))
+
+
 def work_out(
     journal: Journal, strategy: str, target: Target, by_person: bool, own: Order | None = None
 ) -> Sizing:
     exits = Exits(Exposure(journal), target.symbol)
-    found = order_queries.unsettled(journal.account.pk, strategy, target.symbol)
-    others = [
-        each
-        for each in journal.track(found)
-        if each is not own and (each.amending or not (each.is_closed and each.price_complete))
-    ]
+    others = [each for each in _unsettled(exits, strategy) if each is not own]
     earlier = [each for each in others if each.target_position is not None]
-    stops = [e for e in exits.protective_stops() if e.strategy == strategy and not e.is_exit]
-    counted = [e for e in others if not (e.is_exit or e.is_closed or e in earlier or e in stops)]
-    on_order = sum((Side(each.side).sign * each.remaining_quantity for each in counted), ZERO)
+    stops = _plain_stops(exits, strategy)
+    on_order = _to_come(e for e in others if not (e.is_exit or e in earlier or e in stops))
     about_to_move = [
         each
         for each in others
@@ -78,6 +98,20 @@ def work_out(
     return replace(sizing, terms=terms)
 
 
+def _unsettled(exits: Exits, strategy: str) -> list[Order]:
+    journal = exits.journal
+    found = journal.track(order_queries.unsettled(journal.account.pk, strategy, exits.symbol))
+    return [e for e in found if e.amending or not (e.is_closed and e.price_complete)]
+
+
+def _plain_stops(exits: Exits, strategy: str) -> list[Order]:
+    return [e for e in exits.protective_stops() if e.strategy == strategy and not e.is_exit]
+
+
+def _to_come(orders: Iterable[Order]) -> Decimal:
+    return sum((Side(e.side).sign * e.remaining_quantity for e in orders if not e.is_closed), ZERO)
+
+
 def _why_nothing(
     journal: Journal,
     strategy: str,
@@ -94,12 +128,29 @@ def _why_nothing(
     last = (before.filter(pk__lt=own.pk) if own else before).last()
     if not last or last.target_position != target.position:
         return ""
+    is_half_done = own is not None and own.children.exists()
+    if is_half_done or (position * target.position < 0 and _has_entered_since(journal, last)):
+        return ""
     if last.reason == OVERRULED or _was_closed_since(journal, last):
         return OVERRULED
     is_only_fees = abs(change) <= abs(target.position) * FEE_ALLOWANCE
     if is_only_fees and not journal.account.capabilities.keeps_positions:
         return f"Nothing to send: {strategy} holds {plain(position)}, the target less fees."
     return ""
+
+
+def _has_entered_since(journal: Journal, last: Order) -> bool:
+    """The bot has gone the other way by a plain order, so this target is a new one."""
+    return journal.account.orders.filter(
+        pk__gt=last.pk,
+        strategy=last.strategy,
+        symbol=last.symbol,
+        origin=Order.Origin.BOT,
+        side=Side.reducing(last.target_position or ZERO),
+        reduce_only=False,
+        stop_price=None,
+        executed_quantity__gt=0,
+    ).exists()
 
 
 def _was_closed_since(journal: Journal, last: Order) -> bool:

@@ -1,4 +1,4 @@
-"""Which other order of its position an exit or a stop must wait for."""
+"""Which other order of its position an order must wait for."""
 
 from orders.models import Order
 from orders.protection import bracket_exits
@@ -6,6 +6,8 @@ from orders.risk import gate
 from orders.risk.exits import Exits
 from orders.risk.families import Family
 from orders.rules.terms import FEE_ALLOWANCE
+from orders.store import order_queries
+from venues.types import Side
 
 
 def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
@@ -14,7 +16,7 @@ def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
     `family` is given for a bracket's stop.
     """
     if not order.is_exit:
-        return _old_stop_ahead(exits, order)
+        return _old_stop_ahead(exits, order) or _fill_ahead(exits, order)
     if order.closes:
         gate.check_closes(exits.exposure, order.holder, order.terms)
     elif order.is_urgent:
@@ -69,3 +71,28 @@ def _old_stop_ahead(exits: Exits, order: Order) -> str:
     if going and exits.would_protect(order.strategy, order.terms, FEE_ALLOWANCE):
         return f"Waiting for the cancel of {going[0]}, the stop before it."
     return ""
+
+
+def _fill_ahead(exits: Exits, order: Order) -> str:
+    """Where no order may cross zero, the venue refuses an entry until the exit before it has
+    filled, and an order on the other side of one that is open."""
+    journal = exits.journal
+    if journal.account.capabilities.crosses_zero or order.is_stop:
+        return ""
+    unsettled = order_queries.unsettled(journal.account.pk, order.strategy, order.symbol)
+    ahead = [each for each in journal.track(unsettled) if _fills_before(each, order)]
+    opposite = [each for each in ahead if each.side != order.side and each.venue_order_id]
+    if opposite and order.is_immediate:
+        return f"Waiting for {opposite[0]} to fill, or the venue would refuse it."
+    if alike := [each for each in ahead if each.side == order.side]:
+        closable = -Side(order.side).sign * exits.position(None)
+        if 0 < closable < order.quantity + sum(each.remaining_quantity for each in alike):
+            return f"Waiting for {alike[0]} to close the position first."
+    return ""
+
+
+def _fills_before(other: Order, order: Order) -> bool:
+    if other.pk >= order.pk or other.is_closed or other.awaits_sizing or other.is_stop:
+        return False
+    on_one_signal = order.signal_time is not None and other.signal_time == order.signal_time
+    return other.is_immediate or on_one_signal

@@ -47,6 +47,16 @@ def is_turned_away(order: Order, before: OrderState) -> bool:
     return has_ended and is_a_bots and not was_placed and order.target_position is None
 
 
+def is_unfilled_signal(order: Order, before: OrderState) -> bool:
+    """A signal's order has ended short of its quantity, and no anomaly says so."""
+    if not (order.signal_time and order.is_closed) or before.state in CLOSED_STATES:
+        return False
+    if order.state == State.FILLED or order.amending or order.is_bracket_exit:
+        return False
+    is_told = anomalies_of(order, before) or is_lost_stop(order, before)
+    return (order.ended_unasked or not order.attempts) and not is_told
+
+
 def suggests_a_halt(order: Order, before: OrderState) -> bool:
     """A venue that stops trading a symbol may end its resting orders."""
     ended = order.state in (State.CANCELED, State.EXPIRED) and before.state not in CLOSED_STATES

@@ -40,6 +40,7 @@ from orders.signals import (
     lock_is_stuck,
     notify,
     positions_changed,
+    signal_unfilled,
     tell_of_refusal,
 )
 from orders.store import account_queries, order_queries, positions, statements
@@ -47,6 +48,7 @@ from orders.store.consequences import (
     anomalies_of,
     is_lost_stop,
     is_turned_away,
+    is_unfilled_signal,
     needs_review,
     suggests_a_halt,
 )
@@ -90,6 +92,7 @@ class Journal:
         self.created: list[Order] = []  # Those, and the ones that have been written since.
         self.jobs: set[Job] = set()
         self.to_review = Changes()
+        self.unfilled_signals: list[Order] = []
         self._loaded: dict[int, Order] = {}
         self._touched: dict[int, Order] = {}
         self._entries: list[tuple[Order, LogEntry]] = []
@@ -185,6 +188,8 @@ class Journal:
             tell_of_refusal(
                 Refused(self.account, order.strategy, order.symbol, order.reason, order)
             )
+        if is_unfilled_signal(order, before):
+            self.unfilled_signals.append(order)
         if needs_review(order, before):
             self.to_review.symbols.add(order.symbol)
         for kind in (*step.anomalies, *anomalies_of(order, before)):
@@ -289,6 +294,8 @@ def open_journal(account_id: int, lock_wait: timedelta | None = None) -> Iterato
             yield journal
             journal.flush()
             journal.review()
+            for order in journal.unfilled_signals:
+                signal_unfilled.send(None, account=journal.account, order=order)
     except OperationalError as error:
         if journal or not isinstance(error.__cause__, LockNotAvailable):
             raise

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from madaiops.bots.tradingview import ALERT_TEXT
 from orders.risk.limit_settings import DEFAULTS, DESCRIPTIONS
 from tests.support.tools import CHECKOUT
 from tests.support.waiting import wait_until
@@ -73,8 +72,7 @@ def test_the_commands_in_the_docs_run(bot, as_bot, curl):
     assert events["items"][0]["order_id"] == order["id"]
 
 
-def test_the_docs_give_the_real_alert_text_and_limits():
-    assert blocks("bots.md", "json") == [ALERT_TEXT + "\n"]
+def test_the_docs_give_the_real_limits():
     rows = re.findall(
         r"^\| `([a-z0-9-]+)` \|.*\| ?(\d*) \|$", (ROOT / "docs/bots.md").read_text(), re.M
     )

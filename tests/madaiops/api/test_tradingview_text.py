@@ -1,27 +1,32 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
-from madaiops.bots.tradingview import ALERT_TEXT, decision_from
-from orders.audit import Actor
+from madaiops.bots import firings, tradingview
+from madaiops.bots.tradingview import ALERT_TEXT
 from orders.errors import Invalid
-from orders.rules.terms import find_symbol
 from venues.registry import CAPABILITIES
 from venues.types import InstrumentSpec
 
 NOW = datetime(2027, 1, 4, 15, 30, 10, tzinfo=UTC)
 CLEAN = {"symbol": "BTCUSDT", "side": "buy", "quantity": "0.5", "time": "2027-01-04T15:30:00Z"}
+FOLLOWED = [
+    InstrumentSpec(
+        "BTC/USDT", "BTCUSDT", "BTC", "USDT", tick=Decimal("0.1"), step=Decimal("0.001")
+    ),
+    InstrumentSpec("BP", "BP", "BP", "USD"),
+]
 
 
 def read(body):
-    decision = decision_from(body, "tv", Actor("hook"), NOW)
-    rules = find_symbol(
-        decision.terms.symbol, [InstrumentSpec("BTC/USDT", "BTCUSDT", "BTC", "USDT")]
-    )
-    return replace(decision, terms=replace(decision.terms, symbol=rules.symbol))
+    return tradingview.read(body, "tv", FOLLOWED)
+
+
+def meaning(body):
+    signal = read(body)
+    return signal.terms, signal.time, firings.tag_of(signal), firings.send_by(signal, NOW)
 
 
 def alert(**changes):
@@ -49,11 +54,46 @@ def alert(**changes):
     ],
 )
 def test_what_people_really_send_means_the_same(body):
-    assert read(body) == read(alert())
-    assert (read(body).terms.quantity, read(body).send_by) == (
-        Decimal("0.5"),
-        NOW + timedelta(seconds=50),
-    )
+    terms, *_, send_by = meaning(body)
+    assert meaning(body) == meaning(alert())
+    assert (terms.quantity, send_by) == (Decimal("0.5"), NOW + timedelta(seconds=50))
+
+
+@pytest.mark.parametrize(
+    ("said", "position"),
+    [
+        ({"position_size": -0.5}, "-0.5"),
+        ({"positionSize": " \N{MINUS SIGN}0.50 "}, "-0.5"),
+        ({"Position Size": "-0.5", "marketPosition": "Short"}, "-0.5"),
+        ({"strategy.position_size": "0.30000000000000004"}, "0.3"),
+        ({"position_size": "0.5", "market_position": "short"}, "-0.5"),
+        ({"market_position_size": 2, "market_position": "short"}, "-2"),
+        ({"market_position": "FLAT", "prev_market_position": "long"}, "0"),
+        ({"position_size": 5.55e-17, "market_position": "flat"}, "0"),
+        ({"position_size": "-0", "stop_loss": "NaN", "take_profit": ""}, "0"),
+    ],
+)
+def test_a_position_is_read_however_it_is_said(said, position):
+    assert read(alert(**said)).position == Decimal(position)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("50100.800000000003", "50100.8"),
+        ("50100.799999999996", "50100.8"),
+        ("50100.8000001", "50100.8"),
+        ("50100.8000002", "50100.8000002"),
+    ],
+)
+def test_only_a_millionth_of_a_step_is_noise(typed, meant):
+    signal = read(alert(type="limit", price=typed, stop_loss=typed))
+    assert signal.price == signal.stop_loss == Decimal(meant)
+
+
+@pytest.mark.parametrize("exchange", ["NYSE", "bats", "NASDAQ_DL", "NYSE_DLY"])
+def test_a_us_exchange_may_be_a_prefix_or_a_field(exchange):
+    assert read(alert(symbol=f"{exchange}:BP")) == read(alert(symbol="BP", exchange=exchange))
 
 
 @pytest.mark.parametrize(
@@ -67,6 +107,15 @@ def test_what_people_really_send_means_the_same(body):
         (alert(stop_loss=""), "stop_loss: is empty"),
         (alert(leverage="10"), "leverage: is not a known field"),
         (alert(symbol="BINANCE:BTCUSDT.P"), "BTCUSDT.P' is unknown"),
+        (alert(symbol="LSE:BP"), "'LSE:BP' is unknown"),
+        (alert(symbol="BP", exchange="LSE"), "'LSE:BP' is unknown"),
+        (alert(position_size="NaN"), "position_size: 'NaN' is not a number"),
+        (alert(position_size="1e300"), "position_size: must have at most 15 whole digits"),
+        (alert(position_size=-1, market_position="long"), "is long, but the position is -1"),
+        (alert(position_size=1, market_position="flat"), "is flat, but the position is 1"),
+        (alert(position_size=1, target_position=2), "target_position: differs"),
+        (alert(position_size=1, market_position_size=2), "market_position_size: must be 1"),
+        (alert(market_position_size=1), "has no sign"),
         (alert(strategy="other"), "strategy: this webhook is for tv"),
         (alert(order_id=["a"]), "order_id: must be a valid string"),
         (alert(time=None), "time: is required"),
@@ -82,7 +131,7 @@ def test_what_people_really_send_means_the_same(body):
 )
 def test_anything_ambiguous_is_refused_with_its_cause(body, words):
     with pytest.raises(Invalid) as refusal:
-        read(body)
+        meaning(body)
     assert words in str(refusal.value)
 
 
@@ -98,16 +147,15 @@ def test_anything_ambiguous_is_refused_with_its_cause(body, words):
     ],
 )
 def test_an_order_id_may_be_any_text(typed, tag):
-    assert read(alert(order_id=typed)).tag == tag
+    assert read(alert(order_id=typed)).order_id == tag
 
 
 @pytest.mark.parametrize("venue", CAPABILITIES)
 def test_a_perpetuals_signal_trades_nothing_but_a_perpetual(make_world, venue):
     rules = make_world(venue).account.instruments.earliest("pk").rules
     typed = rules.symbol.replace("/", "") + ".P"
-    symbol = decision_from(alert(symbol=typed), "tv", Actor("hook"), NOW).terms.symbol
     if venue == "binance-usdm":
-        assert find_symbol(symbol, [rules]) == rules
+        assert tradingview.read(alert(symbol=typed), "tv", [rules]).symbol == rules.symbol
     else:
         with pytest.raises(Invalid):
-            find_symbol(symbol, [rules])
+            tradingview.read(alert(symbol=typed), "tv", [rules])

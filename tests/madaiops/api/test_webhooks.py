@@ -1,25 +1,30 @@
 import json
+import re
+import shlex
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import urllib3
 
 from madaiops.bots.tradingview import ALERT_TEXT
+from tests.support.tools import CHECKOUT
 
 
 class Hook:
     def __init__(self, bot):
         self.bot = bot
         self.path = bot.shell.cli("webhook", "add", "tv", "--account", bot.account).stdout.strip()
-        self.bar = datetime.now(UTC) - timedelta(hours=4)
+        self.fired_at = datetime.now(UTC)
+        self.bar = self.fired_at - timedelta(hours=4)
 
-    def alert(self, action="buy", contracts="0.01", id="Long", ago=timedelta()):
+    def alert(self, action="buy", contracts="0.01", id="Long", ago=timedelta(), position="0.01"):
         """The text that the console offers, filled in as TradingView does it."""
         values = {
             **{"exchange": "BINANCE", "ticker": "BTCUSDT", "strategy.order.id": id},
             **{"strategy.order.action": action, "strategy.order.contracts": contracts},
             "time": f"{self.bar - ago:%Y-%m-%dT%H:%M:%SZ}",
-            "timenow": f"{datetime.now(UTC) - ago:%Y-%m-%dT%H:%M:%SZ}",
+            "strategy.position_size": position,
+            "timenow": f"{self.fired_at - ago:%Y-%m-%dT%H:%M:%SZ}",
         }
         text = ALERT_TEXT
         for name, value in values.items():
@@ -44,6 +49,16 @@ def hook(new_bot):
     return Hook(new_bot())
 
 
+def test_the_example_in_the_docs_trades(hook):
+    page = (CHECKOUT / "docs/tradingview.md").read_text()
+    command, text = re.findall(r"```\w+\n(.*?)\n```", page, re.DOTALL)
+    arguments = shlex.split(command.replace("main", hook.bot.account))[1:]
+    hook.path = hook.bot.shell.cli(*arguments).stdout.strip()
+    assert text == ALERT_TEXT
+    order = hook.bot.wait_for(hook.send(hook.alert()).json(), "FILLED")
+    assert (order["strategy"], order["target_position"]) == ("breakout", "0.01")
+
+
 def test_a_webhook_delivered_four_times_is_one_order(hook):
     replies = [hook.send(hook.alert()) for _ in range(4)]
     assert [reply.status for reply in replies] == [201, 200, 200, 200]
@@ -52,12 +67,11 @@ def test_a_webhook_delivered_four_times_is_one_order(hook):
     assert len(hook.bot.ledger()["orders"]) == 1
 
 
-def test_an_entry_and_an_exit_on_one_bar_are_two_decisions_sent_in_order(hook):
-    hook.bot.wait_until_live().fault("throttle", seconds=1)
+def test_an_entry_and_an_exit_on_one_bar_are_two_decisions(hook):
     entry = hook.send(hook.alert("buy", id="Long")).json()
-    exit = hook.send(hook.alert("sell", id="Close entry(s) order Long")).json()
-    for order in (entry, exit):
-        hook.bot.wait_for(order, "FILLED")
+    hook.bot.wait_for(entry, "FILLED")
+    exit = hook.send(hook.alert("sell", id="Close entry(s) order Long", position="0")).json()
+    hook.bot.wait_for(exit, "FILLED")
     assert [each["side"] for each in hook.bot.ledger()["orders"]] == ["buy", "sell"]
 
 
@@ -78,6 +92,17 @@ def test_one_signal_with_other_terms_raises_an_alert(hook):
         None,
         None,
     )
+
+
+@pytest.mark.production
+def test_a_signal_that_meets_a_held_lock_alerts(hook, installation):
+    hook.bot.wait_until_live()
+    with installation.connect() as stranger, stranger.transaction():
+        lock = "SELECT 1 FROM orders_account WHERE name = %s FOR NO KEY UPDATE"
+        stranger.execute(lock, [hook.bot.account])
+        assert hook.send(hook.alert()).status == 503
+    (alert,) = hook.bot.alerts("signal_refused")
+    assert "could not take it" in alert["message"]
 
 
 @pytest.mark.production

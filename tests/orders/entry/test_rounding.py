@@ -6,10 +6,9 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from madaiops.bots import tradingview
+from madaiops.bots import webhooks
 from madaiops.parsing import reading
 from madaiops.parsing.order_terms import TermsInput
-from orders.entry import intake
 from orders.errors import Conflict, Invalid
 from orders.models import Order
 from tests.support.world import BOT
@@ -98,12 +97,12 @@ def test_after_a_restore_the_repeat_takes_the_quantity_that_the_venue_has(world)
 
 
 def test_a_webhook_takes_them_and_its_tag_names_nothing(world):
+    webhook = webhooks.find(webhooks.create(world.account, "tv", BOT).removeprefix("/hooks/"))
     now = timezone.now()
 
     def signal(**more):
         sent = {"symbol": "BTCUSDT", "side": "buy", "time": now.isoformat(), "order_id": "Long"}
-        decision = tradingview.decision_from(json.dumps(sent | more).encode(), "tv", BOT, now)
-        return intake.place(world.account_id, decision).order
+        return webhooks.receive(webhook, json.dumps(sent | more).encode()).order
 
     order = signal(quote_quantity=500, tag="breakout")
     assert (order.quantity, order.tag) == (Decimal("0.01"), "breakout")

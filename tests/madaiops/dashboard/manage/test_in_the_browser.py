@@ -149,7 +149,7 @@ def test_a_webhook_takes_the_pasted_text_and_shows_what_it_refused(console, bot)
     press(page, "Make the URL")
     url, now = page.inner_text("#new-secret"), datetime.now(UTC).isoformat()
     values = {"exchange": "BINANCE", "ticker": "BTCUSDT", "action": "buy", "contracts": "0.01"}
-    values |= {"id": "Long", "time": now, "timenow": now}
+    values |= {"id": "Long", "position_size": "0.01", "time": now, "timenow": now}
     signal = re.sub(r"{{(?:\w+\.)*(\w+)}}", lambda m: values[m[1]], page.inner_text("#alert-text"))
     bot.wait_for(urllib3.request("POST", url, body=signal).json(), "FILLED")
 
