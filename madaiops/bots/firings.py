@@ -25,7 +25,8 @@ def tag_of(signal: Signal) -> str:
     """Its part of the decision's name. No order id has a line break."""
     if signal.fired == signal.time and signal.position is None:
         return signal.order_id
-    return "\n".join([signal.order_id, signal.fired.isoformat(), _as_text(signal.position)])
+    trade = [] if signal.position is None else [signal.change, signal.position]
+    return "\n".join([signal.order_id, signal.fired.isoformat(), *map(_as_text, trade)])
 
 
 def order_named(journal: Journal, strategy: str, signal: Signal, tag: str) -> Order | None:

@@ -39,6 +39,17 @@ def plan(journal: Journal, strategy: str, signal: Signal) -> Plan:
     return Plan(signal)
 
 
+def closing_half(journal: Journal, strategy: str, signal: Signal, why: str) -> Plan | None:
+    """Of a reversal that is refused. The script has left its position, whatever it does next."""
+    outlook = sizing.outlook(journal, strategy, signal.symbol)
+    after = signal.position
+    if after is None and signal.change:
+        after = outlook.position + signal.change
+    if after is None or after * outlook.position >= 0 or not _is_at_market(signal):
+        return None
+    return replace(_reach(journal, signal, outlook, ZERO), shortfall=why)
+
+
 def _to_position(journal: Journal, signal: Signal, position: Decimal) -> Plan:
     capabilities = journal.account.capabilities
     if position < 0 and not capabilities.keeps_positions:

@@ -8,14 +8,12 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from madaiops.access import tokens
-from madaiops.bots import firings, mirroring, tradingview
-from madaiops.bots.models import RefusedSignal, TakenSignal, Webhook
-from madaiops.bots.tradingview import Signal
+from madaiops.bots import firings, tradingview
+from madaiops.bots.delivery import Delivery
+from madaiops.bots.models import RefusedSignal, Webhook
 from madaiops.monitoring.logs import without_secrets
 from madaiops.parsing import reading
 from orders.audit import Actor
-from orders.entry import intake, repeats
-from orders.entry.decisions import Decision
 from orders.entry.intake import Placed
 from orders.entry.sizing import OVERRULED
 from orders.errors import Conflict, NotFound, Refusal
@@ -74,46 +72,9 @@ def receive(webhook: Webhook, body: bytes, query: str = "") -> Placed:
 
 
 def _take(journal: Journal, webhook: Webhook, body: bytes, now: datetime) -> Placed | Refusal:
-    account, actor = journal.account, Actor(ACTOR + webhook.strategy)
-    strategy = strategies.find(account.pk, webhook.strategy)
+    strategy = strategies.find(journal.account.pk, webhook.strategy)
     signal = tradingview.read(body, strategy, [each.rules for each in journal.instruments.values()])
-
-    def decide(asked: Signal, tag: str, send_by: datetime | None = None) -> Placed | Refusal:
-        decision = Decision(
-            strategy,
-            asked.terms,
-            actor,
-            signal_time=signal.time,
-            sequence=signal.sequence,
-            tag=tag,
-            send_by=send_by,
-            levels=asked.levels,
-            received_at=now,
-        )
-        return intake.take_all(journal, [decision])[0]
-
-    tag = firings.tag_of(signal)
-    order = firings.order_named(journal, strategy, signal, tag)
-    if order and (taken := TakenSignal.objects.filter(order=order).first()):
-        firings.check_is_same(taken, signal)
-        repeats.note(journal, order, actor)
-        return Placed(order, is_new=False)
-    if firings.was_taken_by_order_id(journal, strategy, signal):
-        return decide(signal, signal.order_id)
-    if order and signal.position is None:  # After a restore. The position now includes its fills.
-        return decide(signal, tag)
-    send_by = firings.send_by(signal, now)
-    plan = mirroring.plan(journal, strategy, signal)
-    if plan.signal.target_position is not None:
-        firings.check_is_newest(account, strategy, signal)
-    result = decide(plan.signal, tag, send_by)
-    if isinstance(result, Placed) and result.is_new:
-        journal.flush()
-        firings.keep(result.order, signal)
-        if plan.shortfall:
-            message = f"A signal of {strategy} only closes {signal.symbol}: {plan.shortfall}."
-            raise_alert(account, AlertKind.SIGNAL_REFUSED, strategy, message, order=result.order)
-    return result
+    return Delivery(journal, strategy, Actor(ACTOR + webhook.strategy), signal, now).take()
 
 
 @transaction.atomic

@@ -56,13 +56,17 @@ class Sender:
         self.has_cancelled = False
         self._moving_now = 0  # Stops whose cancel goes in this batch, to be replaced.
         self._exits: dict[str, Exits] = {}
+        self._unsettled: dict[tuple[str, str], list[Order]] = {}  # By strategy and symbol.
 
     def cancel(self, orders: Sequence[Order]) -> list[Request]:
         return [self._claim_cancel(order) for order in orders if self._may_cancel(order)]
 
     def send(self, orders: Sequence[Order]) -> list[Request]:
         """Exits have the first call on the budget."""
-        self.unacknowledged = risk_queries.unacknowledged(self.journal.account.pk) if orders else {}
+        account_id, minding_fills = self.journal.account.pk, not self.capabilities.crosses_zero
+        self.unacknowledged = (
+            risk_queries.unacknowledged(account_id, minding_fills) if orders else {}
+        )
         for order in sorted(orders, key=lambda each: (not each.is_exit, each.pk)):
             if order.state == State.PENDING_NEW and not order.attempt_open:
                 self._consider(order)
@@ -127,6 +131,7 @@ class Sender:
             gate.staleness(journal, order.symbol)
             or self.obstacle
             or waits
+            or self._fill_ahead(order)
             or self._look_alike_ahead(order)
             or self._flagged_exit_ahead(order)
         )
@@ -202,9 +207,20 @@ class Sender:
             return f"Waiting for {other}, an exit that the venue would cut, to be placed anew."
         return ""
 
+    def _fill_ahead(self, order: Order) -> str:
+        """An order with nothing ahead of it costs no further query, and a batch only one."""
+        own = self.unacknowledged.get((order.strategy, order.symbol, order.side))
+        if not (own and own.follows_a_fill) or order.is_exit or order.is_stop:
+            return ""
+        if (key := (order.strategy, order.symbol)) not in self._unsettled:
+            self._unsettled[key] = self.journal.track(
+                order_queries.unsettled(order.account_id, *key)
+            )
+        return turns.fill_ahead(self._exits_in(order.symbol), order, self._unsettled[key])
+
     def _must_follow(self, order: Order) -> bool:
         opposite = (order.strategy, order.symbol, Side(order.side).opposite)
-        first_id, stuck = self.unacknowledged.get(opposite, (order.pk, False))
+        first_id, stuck, _ = self.unacknowledged.get(opposite, (order.pk, False, False))
         if first_id >= order.pk:
             return False
         if not stuck:

@@ -6,7 +6,6 @@ from orders.risk import gate
 from orders.risk.exits import Exits
 from orders.risk.families import Family
 from orders.rules.terms import FEE_ALLOWANCE
-from orders.store import order_queries
 from venues.types import Side
 
 
@@ -16,7 +15,7 @@ def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
     `family` is given for a bracket's stop.
     """
     if not order.is_exit:
-        return _old_stop_ahead(exits, order) or _fill_ahead(exits, order)
+        return _old_stop_ahead(exits, order)
     if order.closes:
         gate.check_closes(exits.exposure, order.holder, order.terms)
     elif order.is_urgent:
@@ -73,14 +72,10 @@ def _old_stop_ahead(exits: Exits, order: Order) -> str:
     return ""
 
 
-def _fill_ahead(exits: Exits, order: Order) -> str:
+def fill_ahead(exits: Exits, order: Order, unsettled: list[Order]) -> str:
     """Where no order may cross zero, the venue refuses an entry until the exit before it has
     filled, and an order on the other side of one that is open."""
-    journal = exits.journal
-    if journal.account.capabilities.crosses_zero or order.is_stop:
-        return ""
-    unsettled = order_queries.unsettled(journal.account.pk, order.strategy, order.symbol)
-    ahead = [each for each in journal.track(unsettled) if _fills_before(each, order)]
+    ahead = [each for each in unsettled if _fills_before(each, order)]
     opposite = [each for each in ahead if each.side != order.side and each.venue_order_id]
     if opposite and order.is_immediate:
         return f"Waiting for {opposite[0]} to fill, or the venue would refuse it."

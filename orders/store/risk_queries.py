@@ -9,6 +9,14 @@ from orders.store import statements
 from orders.store.conditions import COUNTS, IS_OPEN, UNBOOKED
 
 _CLOSES_ITS_STRATEGY = "(bound_to_position OR (reduce_only AND origin = 'bot'))"
+_FOLLOWS_A_FILL = f"""EXISTS (
+    SELECT FROM orders_order older
+    WHERE older.account_id = orders_order.account_id AND older.{IS_OPEN}
+        AND older.id < orders_order.id
+        AND older.strategy = orders_order.strategy AND older.symbol = orders_order.symbol
+        AND (older.type = 'market' OR older.time_in_force IN ('IOC', 'FOK')
+            OR older.signal_time = orders_order.signal_time)
+)"""
 
 
 class Pending(NamedTuple):
@@ -37,6 +45,7 @@ class Unbooked(NamedTuple):
 class Unacknowledged(NamedTuple):
     first_id: int
     is_stuck: bool  # One of them is in doubt or held, so no answer is on its way.
+    follows_a_fill: bool  # An older order of the strategy in the symbol may be about to fill.
 
 
 class Likeness(NamedTuple):
@@ -106,11 +115,14 @@ def unbooked() -> list[Unbooked]:
     return [Unbooked(*row) for row in found]
 
 
-def unacknowledged(account_id: int) -> dict[tuple[str, str, str], Unacknowledged]:
+def unacknowledged(
+    account_id: int, minding_fills: bool
+) -> dict[tuple[str, str, str], Unacknowledged]:
     """Orders that the venue has not named yet, by strategy, symbol and side."""
     found = statements.prepared(
         f"""
-        SELECT strategy, symbol, side, min(id), bool_or(in_doubt OR held_reason <> '')
+        SELECT strategy, symbol, side, min(id), bool_or(in_doubt OR held_reason <> ''),
+            {f"bool_or({_FOLLOWS_A_FILL})" if minding_fills else "false"}
         FROM orders_order
         WHERE account_id = %s AND (due_at IS NOT NULL OR next_query_at IS NOT NULL)
             AND {IS_OPEN} AND venue_order_id = '' AND NOT doubt_accepted

@@ -84,7 +84,8 @@ def test_a_webhook_that_is_days_old_is_refused_visibly(hook):
 
 
 def test_one_signal_with_other_terms_raises_an_alert(hook):
-    assert [hook.send(hook.alert(contracts=size)).status for size in ("0.01", "0.02")] == [201, 409]
+    bodies = [hook.alert(contracts=size, position="") for size in ("0.01", "0.02")]
+    assert [hook.send(body).status for body in bodies] == [201, 409]
     (alert,) = hook.bot.alerts("signal_conflict")
     assert "quantity was 0.01, not 0.02" in alert["message"]
     assert (alert["severity"], alert["acknowledged_by"], alert["cleared_at"]) == (

@@ -9,7 +9,7 @@ from django.utils import timezone
 from orders.audit import SYSTEM, Actor
 from orders.entry import cancels
 from orders.errors import Conflict, Invalid, Paused
-from orders.risk import pauses
+from orders.risk import limit_settings, pauses
 from tests.support.world import OPERATOR, START
 from venues.types import OrderType
 
@@ -52,7 +52,6 @@ def test_on_bitflyer_an_exit_leaves_room_for_its_own_fee(make_script, form):
     for change in ("0.01", "-0.01"):
         order = script.send(change)
         script.world.run_until(lambda order=order: order.is_closed and order.booked_quantity, 20)
-    print(script.world.balances(), script.world.venue_balances())
     assert 0 <= script.world.position() < Decimal("0.00001")
     assert not script.alerts
 
@@ -80,6 +79,22 @@ def test_signals_in_a_burst_end_where_the_script_is(make_script, form, slow_fill
     script.world.settle()
     assert script.world.position() == script.holds
     assert all("Nothing to send" in each.message for each in script.alerts)  # Two may cancel out.
+
+
+@pytest.mark.parametrize(
+    ("venue", "cause"), [("alpaca", "max_position"), ("binance-usdm", "paused")]
+)
+def test_a_reversal_that_is_refused_still_leaves_the_old_position(make_script, form, venue, cause):
+    script = make_script(form, venue)
+    world = script.world
+    script.trade(1)
+    if cause == "paused":
+        pauses.pause(world.account, SYSTEM, "a break")
+    else:
+        most = {cause: {world.symbols[0]: Decimal(1)}}
+        limit_settings.set_limits(world.account, "", most, OPERATOR)
+    assert script.trade(-3) == 0
+    assert "only closes" in script.told and cause in script.told
 
 
 def test_a_sale_passes_through_the_accounts_zero(make_script, form):
