@@ -26,6 +26,7 @@ from venues.simulator.records import (
     Order,
     Trade,
 )
+from venues.simulator.tape import Tape
 from venues.types import ZERO, ActivityKind, Side, Status, Terms, TimeInForce
 
 PRICE_LEVELS = 20  # The last has no limit, so that a market order always fills.
@@ -40,6 +41,7 @@ class Exchange:
         self.markets: dict[str, Market] = {}
         self.accounts: dict[str, Account] = {}
         self.archives: defaultdict[str, Archive] = defaultdict(Archive)
+        self.tapes: defaultdict[str, Tape] = defaultdict(Tape)
         self.on_change: Callable[[Change], None] = lambda change: None
         self.on_record: Callable[[Record], None] = lambda record: None
         self._serial = 0
@@ -226,6 +228,7 @@ class Exchange:
 
     def set_price(self, market: Market, price: Decimal) -> None:
         """Trigger the stops and fill the resting orders that this price reaches."""
+        self.tapes[market.rules.symbol].note(self.clock.now_ms(), market.price, price)
         market.price = price
         if not (market.matching and market.rules.trading):
             return

@@ -12,6 +12,7 @@ from venues.simulator.binance import spot_rules
 from venues.simulator.binance import spot_wire as wire
 from venues.simulator.binance.engine import DAY_MS, Engine
 from venues.simulator.binance.gateway import Route, digits
+from venues.simulator.binance.market_data import MarketData, no_markets_at
 from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.binance.spot_commands import WalletServices
 from venues.simulator.binance.spot_wallet import WalletLists
@@ -33,7 +34,6 @@ _NEW_OCO = "symbol side quantity listClientOrderId newOrderRespType " + " ".join
     place + field for place in ("above", "below") for field in spot_rules.LEG_FIELDS
 )
 _WRONG_PRICES = (-2010, "The relationship of the prices for the orders is not correct.")
-_OTHER_MARKETS = ("GET /fapi/v1/exchangeInfo", "GET /dapi/v1/exchangeInfo")
 _OTHER_LISTS = (
     "GET /sapi/v1/capital/config/getall",
     "GET /sapi/v1/margin/allPairs",
@@ -81,6 +81,7 @@ class Spot(Engine):
                 "symbol symbols",
                 "none",
             ),
+            **MarketData(self).routes("/api/v3"),
             "POST /api/v3/order": Route(self._place, "place", 1, _NEW_ORDER),
             "POST /api/v3/orderList/oco": Route(self._place_oco, "place", 1, _NEW_OCO),
             "DELETE /api/v3/order": Route(self._cancel, "cancel", 1, f"{one} newClientOrderId"),
@@ -99,10 +100,7 @@ class Spot(Engine):
             "GET /api/v3/account": Route(self._account, "holdings", 20, "omitZeroBalances"),
             **WalletLists(self).routes(),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
-            # ccxt loads the other products' markets too. There are none.
-            **dict.fromkeys(
-                _OTHER_MARKETS, Route(lambda *_: {"symbols": []}, "other", 0, "", "none")
-            ),
+            **no_markets_at("/fapi/v1", "/dapi/v1"),
             **dict.fromkeys(_OTHER_LISTS, Route(lambda *_: [], "other", 0)),
         }
 

@@ -13,6 +13,7 @@ from venues.simulator.binance import usdm_rules
 from venues.simulator.binance import usdm_wire as wire
 from venues.simulator.binance.engine import DAY_MS, Engine, page_size
 from venues.simulator.binance.gateway import Route, digits
+from venues.simulator.binance.market_data import MarketData, no_markets_at
 from venues.simulator.binance.params import ApiError, Params, missing
 from venues.simulator.binance.usdm_commands import Leverage
 from venues.simulator.core import Simulator
@@ -71,7 +72,9 @@ class Usdm(Engine):
             "GET /fapi/v1/exchangeInfo": Route(self._info, "listing", 1, security="none"),
             "GET /fapi/v2/ticker/price": Route(self.prices, "prices", 2, "symbol", "none"),
             "GET /fapi/v1/premiumIndex": Route(self._premium_index, "prices", 1, "symbol", "none"),
-            "GET /fapi/v1/fundingRate": Route(self._rates, "prices", 0, "symbol limit", "none"),
+            "GET /fapi/v1/fundingRate": Route(self._rates, "prices", 0, span, "none"),
+            **MarketData(self).routes("/fapi/v1", "markPriceKlines"),
+            **no_markets_at("/api/v3", "/dapi/v1"),
             "POST /fapi/v1/order": Route(self._place, "place", 0, f"{_TERMS} newClientOrderId"),
             "POST /fapi/v1/algoOrder": Route(self._place, "place", 0, f"{_TERMS} {new_stop}"),
             "DELETE /fapi/v1/order": Route(self._cancel, "cancel", 1, one),
@@ -133,7 +136,8 @@ class Usdm(Engine):
         }
 
     def _rates(self, call: Call, params: Params) -> Any:
-        market = self.market(params.need("symbol"))
+        market, now_ms = self.market(params.need("symbol")), self.clock.now_ms()
+        start, end = params.integer("startTime") or 0, params.integer("endTime") or now_ms
         return [
             {
                 "symbol": market.rules.venue_symbol,
@@ -142,7 +146,7 @@ class Usdm(Engine):
                 "markPrice": digits(each.mark_price),
             }
             for each in market.funding
-            if each.published_ms <= self.clock.now_ms()
+            if each.published_ms <= now_ms and start <= each.time_ms <= end
         ][-page_size(params, 200) :]
 
     # Trading.
