@@ -1,0 +1,7 @@
+"""Stands in for `ccxt.async_support`."""
+
+import ccxt.async_support as _stock
+
+from madaiops_client.dropin.modules import stand_in as _stand_in
+
+__all__, __getattr__ = _stand_in(_stock)

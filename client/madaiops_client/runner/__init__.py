@@ -1,0 +1,1 @@
+"""`madaiops-run`: starts a Python program with ccxt taken over."""

@@ -1,0 +1,101 @@
+"""No private call reaches the venue, whatever key the bot still has."""
+
+import asyncio
+
+import ccxt as stock
+import pytest
+from ccxt.base.types import Entry
+from madaiops_client import ccxt
+
+KEYS = {"apiKey": "a-real-key", "secret": "a-real-secret", "password": "a-real-passphrase"}
+
+
+def offline(kind, **config):
+    """With one market. `sent` has what would have gone to the venue."""
+    exchange = kind({**KEYS, "enableRateLimit": False, **config})
+    market = {"id": "BTCUSDT", "symbol": "BTC/USDT:USDT", "base": "BTC", "quote": "USDT"}
+    market |= {"settle": "USDT", "type": "swap", "swap": True, "contract": True, "linear": True}
+    exchange.set_markets([exchange.safe_market_structure({**market, "taker": 0.0005})])
+    exchange.sent = []
+    exchange.fetch = lambda *request: exchange.sent.append(request)
+    return exchange
+
+
+@pytest.mark.parametrize("name", ["binance", "bybit", "okx", "kraken", "bitflyer", "alpaca"])
+def test_no_endpoint_sends_what_stock_ccxt_would_sign(name):
+    plain, ours = offline(getattr(stock, name)), offline(getattr(ccxt, name))
+    plain.secret = "c2VjcmV0"  # Kraken's is base64.
+    endpoints = {
+        each.unbound_method: each
+        for parent in type(plain).__mro__
+        for each in vars(parent).values()
+        if isinstance(each, Entry)
+    }
+    private = 0
+    for call in endpoints:
+        plain.sent.clear()
+        try:
+            call(plain)
+        except stock.BaseError:
+            continue
+        if KEYS["apiKey"] in str(plain.sent):
+            private += 1
+            with pytest.raises(stock.NotSupported):
+                call(ours)
+    assert private > 10 and ours.sent == []
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments"),
+    [
+        ("withdraw", ("BTC", 1, "an-address")),
+        ("fetchDeposits", ()),
+        ("fetch_borrow_interest", ()),
+        ("create_trailing_percent_order", ("BTC/USDT:USDT", "market", "sell", 1)),
+        ("fapiPrivatePostOrder", ({"symbol": "BTCUSDT"},)),
+        ("sapi_get_capital_config_getall", ()),
+        ("set_leverage", (5, "BTC/USDT:USDT")),
+    ],
+)
+def test_a_call_that_is_not_covered_is_refused_by_name(call, arguments):
+    async def later():
+        async with offline(ccxt.pro.binance) as exchange:
+            await getattr(exchange, call)(*arguments)
+
+    with pytest.raises(stock.NotSupported, match=call):
+        getattr(offline(ccxt.binance), call)(*arguments)
+    with pytest.raises(stock.NotSupported, match=call):
+        asyncio.run(later())
+
+
+def test_it_is_ccxt_but_keeps_no_key():
+    exchange = offline(ccxt.binance)
+    exchange.secret = "set later"
+    assert isinstance(exchange, stock.binance) and ccxt.NetworkError is stock.NetworkError
+    assert (exchange.apiKey, exchange.secret) == ("", "")
+    assert exchange.check_required_credentials() and not exchange.has["withdraw"]
+    assert stock.binance(KEYS).secret == KEYS["secret"]
+
+
+def test_reads_at_start_are_answered_and_only_the_declared_leverage_is_taken():
+    symbol, declared = "BTC/USDT:USDT", {"leverage": 3, "margin_mode": "isolated"}
+    unknown, exchange = offline(ccxt.binance), offline(ccxt.binance, madaiops=declared)
+    assert unknown.fetch_trading_fees()[symbol]["taker"] == 0.0005
+    assert unknown.fetch_leverage_tiers()[symbol][0]["maxLeverage"] == 1
+    assert (unknown.has["setLeverage"], exchange.has["setLeverage"]) == (False, True)
+    exchange.set_leverage(3, symbol)
+    exchange.setMarginMode("ISOLATED", symbol)
+    assert exchange.fetch_leverage(symbol)["longLeverage"] == 3
+    for refused in (
+        lambda: exchange.set_leverage(10, symbol),
+        lambda: exchange.set_margin_mode("cross", symbol),
+        lambda: exchange.set_position_mode(True),
+    ):
+        with pytest.raises(stock.NotSupported):
+            refused()
+    assert unknown.sent == exchange.sent == []
+
+
+def test_a_misspelt_setting_is_refused():
+    with pytest.raises(stock.BadRequest, match="stratgy"):
+        ccxt.binance({"madaiops": {"stratgy": "trend"}})
