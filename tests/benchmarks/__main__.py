@@ -16,6 +16,7 @@ LONG = (
     "false_alarms",
     "history",
     "soak",
+    "dropin",
 )
 
 

@@ -1,6 +1,7 @@
 """What all of a process's exchanges share for one strategy: above all, its lease."""
 
 import atexit
+import logging
 import threading
 from typing import Any
 
@@ -25,11 +26,17 @@ class Session:
             raise ccxt.AuthenticationError(str(error)) from None
         self.chains = Chains(self.client)
         self.account: dict[str, Any] = {}  # Read at the first call.
+        logging.getLogger("httpx2").addFilter(self._is_about_another_host)
         atexit.register(self.client.close)  # So that the next run need not wait out the lease.
 
     def new_carrier(self) -> AsyncClient:
         """Carries out the client's steps in one event loop. It has no lease of its own."""
         return AsyncClient(*self._address)
+
+    def _is_about_another_host(self, record: logging.LogRecord) -> bool:
+        """Or a line for every request and heartbeat would drown the bot's own log."""
+        ours = self.client._http_options["base_url"] in record.getMessage()
+        return not (ours and record.levelno == logging.INFO)
 
     def beating_in_a_thread(self, steps: Steps[T]) -> Steps[T]:
         """The lease must outlive the event loop, which a bot may run only now and then."""
