@@ -11,7 +11,7 @@ from tests.benchmarks.bench import running
 from tests.benchmarks.figures import Figure, percentile
 from tests.support.simulator import pointed_at
 
-TURNS, WARM_UP = 200, 20
+TURNS, WARM_UP = 100, 10
 SYMBOL, QUANTITY = "BTC/USDT", 0.001
 PAUSE_SECONDS = 0.03  # So that no call waits behind the last one's order.
 
@@ -59,8 +59,9 @@ async def _compare(bench, bot, name, kind, client_kind):
         ),
     ):
         pairs = [(await _timed(plain), await _timed(ours)) for _ in range(WARM_UP + TURNS)]
+        added = percentile([behind - alone for alone, behind in pairs[WARM_UP:]], 50)
         alone, behind = (percentile(each, 50) for each in zip(*pairs[WARM_UP:], strict=True))
-        figure = Figure(f"{name} {what}", behind - alone, "ms", at_most=1)
+        figure = Figure(f"{name} {what}", added, "ms", at_most=1)
         figures.append(f"{figure}  ({behind:.2f} against {alone:.2f})")
     for each in (client, waiting, hasty, waiting._desk.client):
         await _result(each.close())

@@ -1,8 +1,10 @@
 """What the user may set: under `madaiops` in an exchange's config, or in the environment."""
 
+import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import ccxt
@@ -19,6 +21,18 @@ class Settings:
     testnet: bool = False
 
 
+def _number(value: Any, least: float) -> float:
+    if not least <= float(value) < math.inf:
+        raise ValueError(f"it must be at least {least}")
+    return float(value)
+
+
+def _margin_mode(value: Any) -> str:
+    if value not in ("cross", "isolated"):
+        raise ValueError("it must be cross or isolated")
+    return value
+
+
 def _flag(value: Any) -> bool:
     return str(value).lower() in ("1", "true")
 
@@ -27,9 +41,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "url": str,
     "token": str,
     "strategy": str,
-    "wait_seconds": float,
-    "leverage": float,
-    "margin_mode": str,
+    "wait_seconds": partial(_number, least=0),
+    "leverage": partial(_number, least=1),
+    "margin_mode": _margin_mode,
     "testnet": _flag,
 }
 
@@ -43,6 +57,6 @@ def read(config: Mapping[str, Any]) -> Settings:
         if value not in (None, ""):
             try:
                 values[name] = reader(value)
-            except ValueError:
-                raise ccxt.BadRequest(f"MadaiOps's {name} must be a number: {value!r}") from None
+            except ValueError as error:
+                raise ccxt.BadRequest(f"MadaiOps's {name} cannot be {value!r}: {error}") from None
     return Settings(**values)

@@ -104,7 +104,8 @@ def _contracts(desk: Desk, symbols: list[str] | None) -> dict[str, Structure]:
 
 def _require(call: str, setting: str, wanted: Any, declared: Any) -> None:
     if wanted != declared:
-        raise ccxt.NotSupported(
+        # Bots take a rejection as a venue's, and still go on to place a stop.
+        raise (ccxt.OperationRejected if declared else ccxt.NotSupported)(
             f"{call}: MadaiOps does not change this. Set {wanted} at the venue, "
             f"and start the bot with MADAIOPS_{setting.upper()}={wanted}"
         )

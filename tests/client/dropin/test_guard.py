@@ -86,16 +86,18 @@ def test_reads_at_start_are_answered_and_only_the_declared_leverage_is_taken():
     exchange.set_leverage(3, symbol)
     exchange.setMarginMode("ISOLATED", symbol)
     assert exchange.fetch_leverage(symbol)["longLeverage"] == 3
-    for refused in (
-        lambda: exchange.set_leverage(10, symbol),
-        lambda: exchange.set_margin_mode("cross", symbol),
-        lambda: exchange.set_position_mode(True),
-    ):
-        with pytest.raises(stock.NotSupported):
-            refused()
+    with pytest.raises(stock.OperationRejected, match="MADAIOPS_LEVERAGE=10"):
+        exchange.set_leverage(10, symbol)
+    with pytest.raises(stock.OperationRejected, match="MADAIOPS_MARGIN_MODE=cross"):
+        exchange.set_margin_mode("cross", symbol)
+    with pytest.raises(stock.NotSupported, match="hedge"):
+        exchange.set_position_mode(True)
     assert unknown.sent == exchange.sent == []
 
 
-def test_a_misspelt_setting_is_refused():
-    with pytest.raises(stock.BadRequest, match="stratgy"):
-        ccxt.binance({"madaiops": {"stratgy": "trend"}})
+@pytest.mark.parametrize(
+    ("name", "value"), [("stratgy", "trend"), ("leverage", 0), ("margin_mode", "hedged")]
+)
+def test_a_bad_setting_is_refused(name, value):
+    with pytest.raises(stock.BadRequest, match=name):
+        ccxt.binance({"madaiops": {name: value}})

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.client.test_example_and_docs import blocks
+from tests.support.tools import CHECKOUT, UV
 
+OLDEST_CCXT = "ccxt==4.5.0"
 RUN = [Path(sys.executable).with_name("madaiops-run"), "--strategy", "trend", "--"]
 # Stands before a program, so that its ccxt knows no address but the simulator's.
 ON_THE_SIMULATOR = """
@@ -44,19 +46,31 @@ def run_for(spot, *command):
     return run(*start, "-c", code, token=spot.bot.token, url=spot.bot.installation.url)
 
 
+@pytest.fixture(scope="session", params=["ours", "the oldest"])
+def bots_python(request, tmp_path_factory):
+    """Ours, and the oldest Python and ccxt that the client takes."""
+    if request.param == "ours":
+        return sys.executable
+    python = tmp_path_factory.mktemp("oldest") / "bin" / "python"
+    subprocess.run([UV, "venv", "-q", "--no-project", "-p", "3.11", python.parents[1]], check=True)
+    packages = [f"{CHECKOUT / 'client'}[ccxt]", OLDEST_CCXT]
+    subprocess.run([UV, "pip", "install", "-q", "--no-config", "-p", python, *packages], check=True)
+    return python
+
+
 @pytest.mark.production
-def test_an_unchanged_bot_trades_through_madaiops_though_it_has_a_key(spot):
+def test_an_unchanged_bot_trades_through_madaiops_though_it_has_a_key(spot, bots_python):
     keys = {"apiKey": spot.bot.key, "secret": spot.bot.secret}
-    done = run_for(spot, *RUN, sys.executable, OLD_BOT % keys)
+    done = run_for(spot, *RUN, bots_python, OLD_BOT % keys)
     assert (done.returncode, done.stdout) == (7, "0.01\n"), done.stderr
     (order,) = spot.bot.get("/orders")["items"]
     assert (order["strategy"], order["origin"], len(spot.at_venue())) == ("trend", "bot", 1)
 
 
 @pytest.mark.production
-def test_the_examples_in_the_docs_run(spot):
+def test_the_examples_in_the_docs_run(spot, bots_python):
     buy, watch = blocks("ccxt.md", "python")
-    runs = [run_for(spot, sys.executable, code) for code in (buy, buy, watch)]
+    runs = [run_for(spot, bots_python, code) for code in (buy, buy, watch)]
     assert [each.stdout + each.stderr for each in runs] == [
         *["closed 0.01 50000.0\n"] * 2,
         "bought 0.1 at 3000.0\n",
