@@ -1,4 +1,4 @@
-"""What the ccxt drop-in adds to the client's own calls. The two take turns."""
+"""The median of what the ccxt drop-in adds to the client's own calls. The two take turns."""
 
 import asyncio
 import inspect
@@ -59,20 +59,20 @@ async def _compare(bench, bot, name, kind, client_kind):
         ),
     ):
         pairs = [(await _timed(plain), await _timed(ours)) for _ in range(WARM_UP + TURNS)]
-        added = percentile([behind - alone for alone, behind in pairs[WARM_UP:]], 50)
-        alone, behind = (percentile(each, 50) for each in zip(*pairs[WARM_UP:], strict=True))
-        figure = Figure(f"{name} {what}", added, "ms", at_most=1)
-        figures.append(f"{figure}  ({behind:.2f} against {alone:.2f})")
+        for clock, unit in enumerate(("", ", CPU")):
+            added = percentile([b[clock] - a[clock] for a, b in pairs[WARM_UP:]], 50)
+            figures.append(Figure(f"{name} {what}{unit}", added, "ms", at_most=1))
     for each in (client, waiting, hasty, waiting._desk.client):
         await _result(each.close())
     return figures
 
 
 async def _timed(call):
+    """By the clock, and in the thread's CPU time, which a busy machine disturbs less."""
     await asyncio.sleep(PAUSE_SECONDS)
-    began = time.perf_counter()
+    began, spent = time.perf_counter(), time.thread_time()
     await _result(call())
-    return 1000 * (time.perf_counter() - began)
+    return 1000 * (time.perf_counter() - began), 1000 * (time.thread_time() - spent)
 
 
 async def _result(value):
