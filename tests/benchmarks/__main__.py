@@ -17,6 +17,7 @@ LONG = (
     "false_alarms",
     "history",
     "soak",
+    "dropin",
 )
 
 
