@@ -10,6 +10,7 @@ from orders.entry.decisions import LONGEST_KEY
 from orders.entry.replacing import Change
 from orders.errors import Conflict, Invalid, OverLimit
 from orders.models import Amend, Order
+from orders.risk import gate
 from orders.risk.exits import bind
 from orders.risk.exposure import Exposure
 from orders.risk.limits import Limiter
@@ -61,6 +62,7 @@ def preview(journal: Journal, order_id: int, actor: Actor, **figures: Decimal | 
 
 def check_amendable(original: Order) -> None:
     if not original.is_ours:
+        gate.check_not_watched(original.account)
         raise Conflict(f"{original} was not placed through MadaiOps; it can only be cancelled")
     if original.amending:
         raise Conflict(f"an amend of {original} is still running", code="amend_running")

@@ -70,6 +70,7 @@ def scopes() -> dict[str, Any]:
     """Everything, each account and each strategy, with what a kill would cancel."""
     counts = (
         Order.objects.open()
+        .filter(account__watched=False)
         .values_list("account_id", "strategy")
         .annotate(Count("state"), stops=Count("type", filter=Q(type__in=STOP_TYPES)))
     )

@@ -43,13 +43,12 @@ def test_it_refuses_to_act_and_a_kill_of_everything_ends_without_it(watch):
         lambda: world.place("buy", "0.01"),
         lambda: world.aim("1"),
         lambda: world.cancel(resting),
+        lambda: world.amend(resting, price="91"),
         lambda: cancels.cancel_selected(world.account_id, cancels.Selection(), OPERATOR),
         lambda: kills.kill(world.account, OPERATOR),
     ):
         with pytest.raises(Conflict, match="main is only watched"):
             act()
-    with pytest.raises(Conflict):
-        world.amend(resting, price="91")
     assert world.is_calm
     tally = kills.tally(kills.kill(None, OPERATOR))
     assert (tally.is_done, tally.total) == (True, 0)
@@ -110,6 +109,7 @@ def test_the_console_says_why_it_does_not_act(watch, admin):
     assert world.new in text(admin.get(f"/orders/{resting.pk}/"))
     flatten = f"/flatten/main/{uuid.uuid4()}/"
     for reply in (
+        admin.post(f"/orders/{resting.pk}/cancel/", follow=True),
         admin.post(flatten, hidden_fields(admin.get(flatten)), follow=True),
         admin.get(f"/positions/{held.pk}/close/", follow=True),
         admin.post("/kill/", {"scope": world.account_id}, follow=True),
