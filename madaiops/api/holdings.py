@@ -1,5 +1,6 @@
 """An account's markets, positions and balances: now, or from the ledger as of a past moment."""
 
+from collections import defaultdict
 from dataclasses import asdict
 from datetime import date, datetime
 from decimal import Decimal
@@ -36,13 +37,14 @@ def positions(account: Account, as_of: date | None) -> list[outputs.Position]:
     return [_position(e.strategy, e.symbol, e, prices.get(e.symbol, unpriced)) for e in rows]
 
 
-def balances(account: Account, as_of: date | None) -> list[outputs.Balance]:
+def balances(account: Account, strategy: str, as_of: date | None) -> list[outputs.Balance]:
     if as_of:
         return [
             outputs.Balance(asset=asset, total=amount, free=None, locked=None, booked=amount)
             for asset, amount in _books(account, as_of).balances.items()
             if not asset.startswith(POSITION_PREFIX)
         ]
+    others = _held_by_others(account, strategy) if strategy else None
     return [
         outputs.Balance(
             asset=each.asset,
@@ -50,9 +52,19 @@ def balances(account: Account, as_of: date | None) -> list[outputs.Balance]:
             free=each.theirs - each.locked,
             locked=each.locked,
             booked=each.ours,
+            held_by_others=None if others is None else others[each.asset],
         )
         for each in account.balances.exclude(asset__startswith=POSITION_PREFIX)
     ]
+
+
+def _held_by_others(account: Account, strategy: str) -> dict[str, Decimal]:
+    """A bot that cannot see their positions must still not take their coins for its own."""
+    keys = {each.symbol: account.holding_key(each) for each in account.instruments.all()}
+    held: dict[str, Decimal] = defaultdict(Decimal)
+    for each in account.positions.filter(quantity__gt=0).exclude(strategy__in=("", strategy)):
+        held[keys[each.symbol]] += each.quantity
+    return held
 
 
 def opening_time(account: Account) -> datetime:

@@ -139,6 +139,8 @@ class Account(Output):
     name: str
     venue: str
     paper: bool
+    testnet: bool
+    watched: bool = Field(description="It is only read, and takes no orders.")
     symbols: list[str]
     trading: Literal["active", "paused"]
     paused_strategies: list[str]
@@ -191,6 +193,9 @@ class Balance(Output):
     free: Amount | None = Field(description="Null with `as_of`, where `total` is from the ledger.")
     locked: Amount | None
     booked: Amount = Field(description="By MadaiOps's books, which have every fill at once.")
+    held_by_others: Amount | None = Field(
+        None, description="For a token of one strategy: how much of it the others' positions are."
+    )
 
 
 class LedgerEntry(Output):

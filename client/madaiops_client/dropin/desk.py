@@ -62,10 +62,9 @@ class Desk:
             problem = f"the MadaiOps account {account['name']} is at {self.venue}"
             raise ccxt.NotSupported(f"{exchange.id} has only market data here: {problem}")
         is_practice = exchange.isSandboxModeEnabled or exchange.options.get("enableDemoTrading")
-        if is_practice and not (account["paper"] or self.settings.testnet):
+        if is_practice and not (account["paper"] or account["testnet"]):
             raise ccxt.PermissionDenied(
-                f"{exchange.id} is in sandbox mode, but {account['name']} may hold real money. "
-                "If that account is on the venue's test system, set MADAIOPS_TESTNET=1"
+                f"{exchange.id} is in sandbox mode, but {account['name']} holds real money"
             )
 
     def market(self, symbol: str) -> Structure:

@@ -54,6 +54,8 @@ def fetch_balance(desk: Desk, params: Params = None) -> Steps[Structure]:
     of_all = yield from desk.client._pages("/orders", sys.maxsize, open=True)
     totals: Amounts = defaultdict(Decimal, {row["asset"]: Decimal(row["booked"]) for row in rows})
     used, theirs = _tied_up(desk, held, records.read(list[Order], of_all))
+    for row in rows:  # A strategy's own token shows it no other's positions, but this.
+        theirs[row["asset"]] += Decimal(row["held_by_others"] or 0)
     own = [e for e in held if desk.chains.is_own(e.strategy) and _settles_in(desk, e.symbol)]
     if desk.venue in _TOTAL_IS_EQUITY:
         for each in own:

@@ -18,7 +18,6 @@ class Settings:
     wait_seconds: float = 10
     leverage: float | None = None
     margin_mode: str | None = None
-    testnet: bool = False
 
 
 def _number(value: Any, least: float) -> float:
@@ -33,10 +32,6 @@ def _margin_mode(value: Any) -> str:
     return value
 
 
-def _flag(value: Any) -> bool:
-    return str(value).lower() in ("1", "true")
-
-
 _READERS: dict[str, Callable[[Any], Any]] = {
     "url": str,
     "token": str,
@@ -44,7 +39,6 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "wait_seconds": partial(_number, least=0),
     "leverage": partial(_number, least=1),
     "margin_mode": _margin_mode,
-    "testnet": _flag,
 }
 
 

@@ -31,7 +31,8 @@ def list_positions(request: Request, name: str, query: Query[AsOf]) -> HttpRespo
 @router.get("/accounts/{name}/balances", response=returns(outputs.Page[outputs.Balance], 409))
 @threaded
 def list_balances(request: Request, name: str, query: Query[AsOf]) -> HttpResponse:
-    balances = holdings.balances(request.auth.own_account(name), query.as_of)
+    account, strategy = request.auth.own_account(name), request.auth.scope(None)
+    balances = holdings.balances(account, strategy, query.as_of)
     return answer(reads.short_page(balances, query))
 
 

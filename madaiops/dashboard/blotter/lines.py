@@ -49,7 +49,11 @@ def lines(order_ids: Collection[int], can_act: bool) -> list[Line]:
         template = Engine.get_default().get_template("blotter/row.html")
         for order in order_queries.of_any_account(changed):
             account = accounts[order.account_id]
-            context = {**cells(order), "account": account.name, "can_act": can_act}
+            context = {
+                **cells(order),
+                "account": account.name,
+                "can_act": can_act and not account.watched,
+            }
             html = template.render(Context(context))
             found[order.pk] = Line(
                 order.pk,

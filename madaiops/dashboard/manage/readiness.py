@@ -65,8 +65,8 @@ def gaps(accounts: list[Account]) -> list[Gap]:
         for account in live
         for step, is_met in (
             ("channel", any(each.hears_first(account.pk) for each in channels)),
-            ("approver", _can_be_resumed(account, roles)),
-            ("loss limit", account.pk in bounded),
+            ("approver", account.watched or _can_be_resumed(account, roles)),
+            ("loss limit", account.watched or account.pk in bounded),
         )
         if not is_met and (account.pk, step) not in dismissed
     ]

@@ -117,6 +117,11 @@ def test_two_bots_share_an_account(spot):
     own = trend.create_order(BTC, "limit", "sell", 0.5, 52_000, named)
     assert trend.fetch_balance()["BTC"] == {"free": 9.5, "used": 0.5, "total": 10}
     assert grid.fetch_balance()["BTC"] == {"free": 10.498, "used": 1.5, "total": 11.998}
+    narrow = spot.bot.shell.cli(
+        "token", "add", "narrow", "--account", spot.bot.account, "--strategy", "trend"
+    )
+    alone = spot.exchange(token=narrow.stdout.strip())
+    assert alone.fetch_balance()["BTC"] == trend.fetch_balance()["BTC"]
     assert ids(trend.fetch_orders()) == [own["id"]] and trend.fetch_my_trades() == []
     for call in (trend.fetch_order, trend.cancel_order):
         with pytest.raises(ccxt.OrderNotFound):
