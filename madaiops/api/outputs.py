@@ -194,7 +194,8 @@ class Balance(Output):
     locked: Amount | None
     booked: Amount = Field(description="By MadaiOps's books, which have every fill at once.")
     held_by_others: Amount | None = Field(
-        None, description="For a token of one strategy: how much of it the others' positions are."
+        default=None,
+        description="For a token of one strategy: how much of it the others' positions are.",
     )
 
 
