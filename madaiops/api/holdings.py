@@ -74,11 +74,15 @@ def opening_time(account: Account) -> datetime:
     return account.opened_at
 
 
+def before_the_books(account: Account, field: str) -> Invalid:
+    begin = opening_time(account).isoformat()
+    return Invalid(f"the books of {account} begin at {begin}, when it was connected", field=field)
+
+
 def _books(account: Account, as_of: date) -> Books:
     moment, opened_at = moments.last_moment(as_of), opening_time(account)
     if moment < opened_at:
-        problem = f"the books of {account} begin at {opened_at.isoformat()}, when it was connected"
-        raise Invalid(problem, field="as_of")
+        raise before_the_books(account, "as_of")
     return reports.books_as_of(account, moment)
 
 

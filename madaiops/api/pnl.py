@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from madaiops.api import holdings, outputs
 from madaiops.api.inputs import GROUPS, PnlFilters
+from orders.errors import Invalid
 from orders.ledger import reports
 from orders.models import Account
 from orders.rules.names import folded
@@ -19,7 +20,11 @@ _FIGURES = [name for name in outputs.Result.model_fields if name not in GROUPS]
 @one_snapshot()
 def report(account: Account, strategy: str, filters: PnlFilters) -> outputs.Pnl:
     """Of one strategy, or with an empty name of the account."""
-    holdings.opening_time(account)
+    opened_at, (_, until) = holdings.opening_time(account), filters.span
+    if until and until <= opened_at:
+        raise holdings.before_the_books(account, "until")
+    if strategy and not account.strategies.filter(folded_name=folded(strategy)).exists():
+        raise Invalid(f"{account} has no strategy {strategy}", field="strategy")
     currency, groups = reports.find_currency(account, filters.currency or ""), filters.groups
     whole = reports.period(account, *filters.span, currency)
     steps = reports.by_day(account, *filters.span, currency) if "day" in groups else [whole]

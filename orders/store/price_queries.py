@@ -77,14 +77,15 @@ def prices_at(account: Account, time: datetime) -> Prices:
         if asset == account.currency:
             return Decimal(1)
         found = statements.prepared(
-            """(SELECT price FROM orders_price WHERE account_id = %s AND asset = %s AND at <= %s
-                ORDER BY at DESC LIMIT 1)
-            UNION ALL (SELECT price FROM orders_price WHERE account_id = %s AND asset = %s
-                AND at BETWEEN %s AND %s::timestamptz + interval '5 minutes'
+            """(SELECT price, confirmed_at FROM orders_price
+                WHERE account_id = %s AND asset = %s AND at <= %s ORDER BY at DESC LIMIT 1)
+            UNION ALL (SELECT price, confirmed_at FROM orders_price
+                WHERE account_id = %s AND asset = %s AND at BETWEEN %s AND %s
                 ORDER BY at LIMIT 1)""",
-            *(account.pk, asset, time, account.pk, asset, time, time),
+            *(account.pk, asset, time, account.pk, asset, time, time + STALE_AFTER),
         )
-        return found[0][0] if found else None
+        fresh = [each for each in found if time - each[1] <= STALE_AFTER]
+        return next((price for price, _ in fresh or found), None)
 
     return price_of
 

@@ -16,7 +16,7 @@ from orders.signals import reporting_failure
 from orders.store.journal import open_journal
 from reconciliation import store
 from reconciliation.in_doubt import doubts
-from reconciliation.incidents import alerts, resuming, stakes, unexplained
+from reconciliation.incidents import alerts, daily_loss, resuming, stakes, unexplained
 from reconciliation.models import Alert, Cursor, Finding, SyncState
 from reconciliation.rules.alert_kinds import AlertKind, Life, Severity
 from reconciliation.rules.balances import SETTLING
@@ -66,6 +66,8 @@ def _look_at(status: Status, signs: set[str], standing: list[Alert]) -> None:
         signs &= {"kills"}  # Its venue is not running, so nothing else can be settled.
     with reporting_failure(account.pk, "Looking for trouble"):
         _keep_alerts(status, _trouble(status, signs, standing), standing)
+        if any(each.kind in daily_loss.KINDS for each in standing):
+            daily_loss.end_alerts(account)
     # These need the account's lock, which the alerts do not.
     with reporting_failure(account.pk, "Following up on trouble"):
         if "kills" in signs:

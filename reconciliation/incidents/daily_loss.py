@@ -3,6 +3,8 @@
 It sends no order. `orders.risk.limits` then refuses whatever adds risk.
 """
 
+from decimal import Decimal
+
 from orders.ledger import reports
 from orders.models import Account, Limits
 from orders.risk.limit_use import net_of
@@ -11,9 +13,13 @@ from orders.signals import notify
 from orders.store import account_queries
 from orders.store.journal import open_journal
 from reconciliation.incidents import stakes
-from reconciliation.incidents.alerts import raise_alert
+from reconciliation.incidents.alerts import clear, raise_alert
 from reconciliation.rules.alert_kinds import AlertKind
-from venues.types import plain
+from reconciliation.rules.balances import subtract
+from venues.interface import Venue, VenueError
+from venues.types import POSITION_PREFIX, ZERO, plain
+
+KINDS = (AlertKind.LOSS_LIMIT, AlertKind.STRATEGY_LOSS_LIMIT)
 
 
 def watched(account: Account) -> list[Limits]:
@@ -21,14 +27,37 @@ def watched(account: Account) -> list[Limits]:
     return [each for each in limits if each.max_daily_loss and not each.is_at_its_loss_limit]
 
 
-def check(account: Account) -> None:
+def check(account: Account, venue: Venue) -> None:
     if not (limits := watched(account)):
         return
     today = reports.period(account, reports.today()[0])
     for each in limits:
         net = net_of(today, each.strategy)
-        if each.max_daily_loss and -net.known >= each.max_daily_loss:
+        over = -net.known - (each.max_daily_loss or 0)
+        if over >= 0 and over >= _unbooked_shares(account, venue):
             _reach(each, net)
+
+
+def end_alerts(account: Account) -> None:
+    """Of the limits that have been raised or removed, or whose day is over."""
+    reached = [e.strategy for e in account_queries.limits(account.pk) if e.is_at_its_loss_limit]
+    clear(account.alerts.filter(kind__in=KINDS).exclude(cause__in=reached))
+
+
+def _unbooked_shares(account: Account, venue: Venue) -> Decimal:
+    """Their value. Until a split is booked, its lower price looks like a loss."""
+    capabilities = account.capabilities
+    if capabilities.has_perpetuals or not capabilities.keeps_positions:
+        return ZERO
+    books = reports.books_as_of(account)
+    try:
+        gaps = subtract(venue.holdings().totals, books.balances)
+    except VenueError:
+        return ZERO  # The limit must hold also when the broker cannot be asked.
+    awaited = account.findings.unresolved_breaks().filter(suspense__isnull=False)
+    more = (each for amounts in (gaps, *(e.awaited for e in awaited)) for each in amounts.items())
+    shares = ((key, n) for key, n in more if key.startswith(POSITION_PREFIX) and n > 0)
+    return sum((books.worth(n, key, account.currency).known for key, n in shares), ZERO)
 
 
 def _reach(limits: Limits, net: Money) -> None:

@@ -11,11 +11,12 @@ def _loss_limit(who: str) -> Guide:
     return Guide(
         f"{who} has reached its daily loss limit",
         Severity.CRITICAL,
-        Life.EVENT,
+        Life.CONDITION,
         "Orders that add risk are refused until the desk's day ends. Exits still pass. Nothing is "
         "closed or cancelled, so the loss can grow, and resting orders can still fill.",
         "Decide whether to close the positions and cancel the open orders. To trade on today, "
         "raise the limit.",
+        watchdog_clears=False,
     )
 
 

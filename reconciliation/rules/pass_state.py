@@ -38,6 +38,7 @@ class PassState(BaseModel):
     rules_asked_at: datetime | None = None
     doubted_rules_asked_at: datetime | None = None
     assets_priced_at: datetime | None = None
+    assets_priced: list[str] = []
     folded_at: datetime | None = None
     thinned_at: datetime | None = None
     unpriced: list[str] = []

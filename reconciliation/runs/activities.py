@@ -14,7 +14,6 @@ from orders.models.base import amounts_to_json
 from orders.rules.events import Event, Kind, Source
 from orders.rules.terms import MOST_DECIMALS
 from orders.signals import notify
-from orders.store import book_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.incidents import announcements, stakes
 from reconciliation.incidents.alerts import raise_alert
@@ -23,7 +22,7 @@ from reconciliation.models import Finding
 from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import PassState
-from reconciliation.rules.tolerance import MOST, as_announced, losses_in
+from reconciliation.rules.tolerance import MOST, as_announced, losses_in, overlap
 from reconciliation.runs import pricing, suspense
 from venues.interface import Venue, VenueError
 from venues.types import ZERO, Activity, ActivityKind, position_key
@@ -40,9 +39,9 @@ def read(account: Account, venue: Venue, pass_state: PassState, gaps: Amounts) -
     found = {f"{each.kind}:{each.id}": each for each in venue.activities(since, gaps=gaps)}
     booked = set(account.adjustments.filter(key__in=found).values_list("key", flat=True))
     moved = {asset for key in found.keys() - booked for asset in found[key].movements}
-    if unheld := moved - book_queries.held_assets(account.pk):
+    if moved - {account.currency}:
         with suppress(VenueError):  # Its value is then shown as missing.
-            pricing.read_assets(account, venue, unheld)
+            pricing.read_assets(account, venue, moved)
     new = 0
     for key, activity in found.items():
         # Of a record from the second of the opening, only the balances tell on which side it lies.
@@ -106,18 +105,24 @@ def _unannounced(account: Account, asset: str, moved: Decimal) -> Decimal:
 def _split(journal: Journal, key: str, activity: Activity, held: Decimal) -> None:
     account, symbol = journal.account, activity.symbol
     left = change = activity.movements.get(position_key(symbol), ZERO)
-    holders = list(account.positions.filter(symbol=symbol).exclude(quantity=0)) if held else []
-    for position in holders:
-        exact = round(change * position.quantity / held, MOST_DECIMALS)
-        share = left if position is holders[-1] else exact
+    sizes = dict(account.positions.filter(symbol=symbol).values_list("strategy", "quantity"))
+    # If its record is late, the new shares are already booked as unexplained, and are not split.
+    for entry in suspense.entries(account).filter(venue_time__gte=activity.time):
+        early = overlap(entry.awaited, activity.movements).get(position_key(symbol), ZERO)
+        held, sizes[""] = held - early, sizes.get("", ZERO) - early
+    holders = sorted(name for name, size in sizes.items() if size and held)
+    for holder in holders:
+        exact = round(change * sizes[holder] / held, MOST_DECIMALS)
+        share = left if holder == holders[-1] else exact
         left -= share
         adjustments.adjust(
             journal,
-            f"{key}:{position.strategy}",
+            f"{key}:{holder}",
             {},
             kind=activity.kind,
             description=activity.description,
-            strategy=position.strategy,
+            strategy=holder,
+            dated=activity.time,
             symbol=symbol,
             position_change=share,
         )

@@ -65,11 +65,16 @@ class Chores:
         if wants_prices(self.account, state):
             state.prices_asked_at = self.now
             self._read("prices", self._prices)
-        daily_loss.check(self.account)
+        daily_loss.check(self.account, self.venue)
         look_at_brackets(self.account.pk)
         self._rules()
         every = ASSETS_EVERY if self.account.capabilities.has_stream else ASSETS_WHILE_POLLING
-        if _is_due(state.assets_priced_at, AGAIN_SOON if "USD prices" in state.failing else every):
+        every = AGAIN_SOON if "USD prices" in state.failing else every
+        followed = {self.account.holding_key(each) for each in self.symbols.instruments.values()}
+        others = sorted(holdings.totals.keys() - followed - {self.account.currency})
+        is_new = not {*others} <= {*state.assets_priced}  # A fee may be paid in it at once.
+        state.assets_priced = others
+        if is_new or _is_due(state.assets_priced_at, every):
             state.assets_priced_at = self.now
             self._read("USD prices", lambda: self._price_assets(holdings))
         self._keep_the_ledger_quick()

@@ -107,8 +107,8 @@ class _Run:
 
     def _watch_losses(self) -> None:
         if daily_loss.watched(self.account):
-            pricing.read_symbols(self.account, venue_for(self.account))
-            daily_loss.check(self.account)
+            pricing.read_symbols(self.account, venue := venue_for(self.account))
+            daily_loss.check(self.account, venue)
 
     def _list_open_orders(self, symbols: list[str]) -> float:
         """Returns what that has cost."""

@@ -98,6 +98,7 @@
     if (!node || wanted.has(node)) return null;
     if (node.matches("tr, tbody, held-gap")) return node;
     const gap = document.createElement("held-gap");
+    gap.ariaHidden = "true";
     const { width, height } = node.getBoundingClientRect();
     const { display, margin, verticalAlign } = getComputedStyle(node);
     Object.assign(gap.style, {

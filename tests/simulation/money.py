@@ -81,7 +81,7 @@ class Money:
         """All that was planted is found, no more of it is tolerated than may be, and whatever
         paused the account has a planted loss in it."""
         missing = tolerated = 0
-        for found in self.world.account.findings.exclude(suspense=None):
+        for found in self.world.account.findings.filter(suspense__isnull=False):
             gaps = amounts_from_json(found.suspense)
             assert list(gaps) == [self.cash], f"A false alarm: {found.summary}"
             missing -= gaps[self.cash]

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from madaiops.api import history, holdings, pnl
@@ -59,7 +60,8 @@ def test_results_and_the_past_over_two_days(make_world):
     assert report(world, since="2027-01-06", until="2999-12-31")["net"] == "-525"
     assert report(world, currency="btc")["opening_equity"] == "2"
     assert picked([report(world, "TREND")], "net", "closing_equity") == [("1423", None)]
-    assert picked([report(world, "grid")], "net", "items") == [("0", [])]
+    with pytest.raises(Invalid, match="no strategy grid"), transaction.atomic():
+        report(world, "grid")
 
     (now,), (then,) = (holdings.positions(world.account, e) for e in (None, date(2027, 1, 5)))
     assert (now.last_price, now.unrealized, now.price_stale) == (51000, 499, False)
@@ -178,7 +180,7 @@ def test_a_trade_shows_at_every_address(shared_bot):
         ("fill", "USDT", "-500", "-500"),
     ]
     assert bot.get(f"{account}/pnl", **ever)["net"] == "-0.5"
-    assert bot.get(f"{account}/pnl", until="1970-01-01", group_by="day")["items"] == []
+    assert bot.request("GET", f"{account}/pnl", fields={"until": "1970-01-01"}).status == 422
     later = bot.get(f"{account}/positions", as_of="2999-12-31")["items"]
     assert picked(later, "quantity", "unrealized") == [("0.00999", "0")]
     for path in ("pnl?currency=XYZ", "pnl?group_by=week", "ledger?kind=x", "fills?cursor=0"):

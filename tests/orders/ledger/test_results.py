@@ -95,7 +95,9 @@ def test_a_split_and_a_dividend(make_desk):
     desk.move_to(100)
     desk.filled("buy", "10")
     desk.control.split(desk.symbols[0], 4)
+    split_at = timezone.now() + timedelta(milliseconds=1)
     desk.run_until(lambda: desk.position() == 40)
+    assert reports.books_as_of(desk.account, split_at).positions["trend", "AAPL"].quantity == 40
     desk.move_to(26)
     desk.venue.pay_dividend(desk.symbols[0], "0.25")
     desk.settle()
@@ -119,6 +121,18 @@ def test_what_the_account_came_with_and_transfers_are_no_result(make_desk):
     period = desk.period()
     assert (period.opening_equity.exact, period.transfers.exact) == (200_000, 46_000)
     assert (desk.result()[-1], desk.result("")[-1]) == (500, 3000)
+
+
+def test_a_coin_that_is_not_followed_is_valued_when_it_arrives(make_desk):
+    desk = make_desk(balances=CASH)
+    desk.control.set_price("SOL/USDT", 100)
+    desk.venue.deposit("SOL", "1000")
+    desk.settle()
+    desk.control.set_price("SOL/USDT", 50)
+    desk.run(65)
+
+    period = desk.period()
+    assert (period.transfers.exact, period.total.net.exact) == (100_000, -50_000)
 
 
 def test_a_loss_is_a_result_until_a_person_or_a_record_says_it_was_a_transfer(make_desk):

@@ -61,6 +61,22 @@ def test_it_stays_reached_until_the_day_ends_or_it_is_raised(make_world, how):
     world.run(5)
 
     world.filled("buy", "0.01")
+    assert world.alerts[0].cleared_at
+
+
+@pytest.mark.parametrize("late", [0, 30])
+def test_a_split_is_no_loss(make_world, late):
+    world = make_world("alpaca")
+    limit(world, 300, "trend")
+    world.filled("buy", "10")
+    world.venue.lag(late, on="activities")
+
+    world.control.split(world.symbols[0], 2)
+    world.run_until(lambda: world.position() == 20)
+    world.run(3)
+
+    assert "strategy_daily_loss" not in [each.kind for each in world.alerts]
+    assert reports.period(world.account).total.net.exact == 0
 
 
 def test_a_withdrawal_is_no_loss(world):
