@@ -66,10 +66,10 @@ def test_results_and_the_past_over_two_days(make_world):
     (now,), (then,) = (holdings.positions(world.account, e) for e in (None, date(2027, 1, 5)))
     assert (now.last_price, now.unrealized, now.price_stale) == (51000, 499, False)
     assert (then.quantity, then.last_price, then.unrealized) == (Decimal("0.999"), 52000, 1998)
-    balances = holdings.balances(world.account, date(2027, 1, 5))
+    balances = holdings.balances(world.account, "", date(2027, 1, 5))
     assert {each.asset: each.total for each in balances} == {"BTC": then.quantity, "USDT": 50000}
     with pytest.raises(Invalid, match="as_of: the books of main begin at 2027-01-05"):
-        holdings.balances(world.account, date(2027, 1, 4))
+        holdings.balances(world.account, "", date(2027, 1, 4))
 
     world.jump(600)
     for as_of in (None, timezone.now()):
