@@ -33,6 +33,9 @@ def plan(journal: Journal, strategy: str, signal: Signal) -> Plan:
     # A stop, or a reduce-only order that leaves some of the position, must not become an entry.
     stays_an_order = signal.stop_price or (signal.reduce_only and signal.position != 0)
     if signal.position is not None and not stays_an_order:
+        is_partial_exit = signal.position * (signal.change or 0) < 0
+        if is_partial_exit and not sizing.outlook(journal, strategy, signal.symbol).position:
+            raise _nothing_to_exit(strategy, signal.symbol, ZERO)
         return _to_position(journal, signal, signal.position)
     if signal.change and signal.type and signal.target_position is None:
         return _by_quantity(journal, strategy, signal, signal.change)
@@ -71,8 +74,7 @@ def _by_quantity(journal: Journal, strategy: str, signal: Signal, change: Decima
     held = outlook.position
     reduces = held * change < 0
     if signal.is_exit and not reduces:
-        problem = f"it is an exit, and {strategy} holds {plain(held)} {symbol}"
-        raise Invalid(f"{problem}; its entry never came, or it has been closed", field="side")
+        raise _nothing_to_exit(strategy, symbol, held)
     if reduces and abs(change) >= _closing_size(journal, symbol, held):
         excess = abs(change) - abs(held)
         if signal.is_exit or excess <= _fees(journal, strategy, symbol, change):
@@ -87,6 +89,11 @@ def _by_quantity(journal: Journal, strategy: str, signal: Signal, change: Decima
     if is_split or must_follow:
         return _reach(journal, signal, outlook, held + change)
     return Plan(signal)
+
+
+def _nothing_to_exit(strategy: str, symbol: str, held: Decimal) -> Invalid:
+    problem = f"it is an exit, and {strategy} holds {plain(held)} {symbol}"
+    return Invalid(f"{problem}; its entry never came, or it has been closed", field="side")
 
 
 def _close(journal: Journal, signal: Signal, outlook: Outlook) -> Plan:

@@ -72,6 +72,12 @@ class Exposure:
         sizes = (size for (owner, of), size in held if of == symbol and covers(strategy, owner))
         return sum(sizes, ZERO)
 
+    def held_by_others(self, strategy: str, symbol: str) -> Decimal:
+        """Their long positions. The unallocated rest is nobody's."""
+        held = self._positions.items()
+        others = (n for (owner, of), n in held if of == symbol and owner not in ("", strategy))
+        return sum((size for size in others if size > 0), ZERO)
+
     def reach(self, strategy: str | None, symbol: str, side: str) -> Decimal:
         """How long (buy) or short (sell) the position is if every order on that side fills.
         A strategy's exits stop at flat, however much they add up to."""

@@ -14,7 +14,7 @@ from orders.rules.clock import is_recent
 from orders.rules.terms import STOP_TYPES
 from orders.store import starts
 from orders.store.journal import Journal
-from venues.types import ZERO, OrderType, Terms, plain
+from venues.types import ZERO, OrderType, Side, Terms, plain
 
 FRESHNESS = timedelta(seconds=30)
 MOVE_INSTEAD = "its bracket has the rest, so amend that one's stop_loss or take_profit instead"
@@ -70,6 +70,22 @@ def check_reduces(exposure: Exposure, holder: str | None, terms: Terms) -> None:
             f"counting live orders, at most {plain(room)} {terms.symbol} surely reduces it{hint}",
             field="reduce_only",
         )
+
+
+def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms) -> None:
+    """A spot venue would sell them without a word, and their holder's exit would then fail."""
+    if terms.side != Side.SELL or exposure.journal.account.capabilities.keeps_positions:
+        return
+    symbol = terms.symbol
+    if not (theirs := exposure.held_by_others(strategy, symbol)):
+        return
+    offered = exposure.on_order(strategy, symbol, terms.side)
+    offered -= exposure.exiting(strategy, symbol, terms.side)
+    if terms.quantity > (left := max(exposure.holding(symbol) - theirs - offered, ZERO)):
+        problem = (
+            f"{strategy} can sell {plain(left)} {symbol}, as other strategies hold {plain(theirs)}"
+        )
+        raise OverLimit(f"insufficient coins: {problem}", field="holding")
 
 
 def check_number_of_stops(exits: Exits, field: str) -> None:

@@ -16,7 +16,11 @@ _BY_ERROR = {
     errors.Unreachable: ccxt.ExchangeNotAvailable,
     errors.OutcomeUnknown: ccxt.RequestTimeout,
 }
-_BY_FIELD = {"symbol": ccxt.BadSymbol, "max_orders_per_10s": ccxt.RateLimitExceeded}
+_BY_FIELD = {
+    "symbol": ccxt.BadSymbol,
+    "max_orders_per_10s": ccxt.RateLimitExceeded,
+    "holding": ccxt.InsufficientFunds,
+}
 # MadaiOps passes on a venue's refusal in the venue's words.
 _BY_WORD = {
     "insufficient": ccxt.InsufficientFunds,

@@ -114,6 +114,16 @@ def _place(desk: Desk, asked: Terms) -> Steps[Order]:
         return (yield from _close(desk, asked))
     try:
         return (yield from _decide(desk, asked))
+    except ccxt.DuplicateOrderId:
+        for earlier in (yield from desk.client._orders(key=asked["key"])):
+            was_cut = earlier.reduce_only and earlier.quantity < asked.get("quantity", 0)
+            is_alike = (desk.symbol_of(earlier.symbol), earlier.side) == (
+                asked["symbol"],
+                asked["side"],
+            )
+            if asked.get("reduce_only") and was_cut and is_alike:
+                return earlier
+        raise
     except OverLimit as refusal:
         # A venue cuts an exit that is too large. To refuse it would leave the position open.
         if refusal.field != "reduce_only" or "quantity" not in asked:
@@ -126,6 +136,7 @@ def _place(desk: Desk, asked: Terms) -> Steps[Order]:
 def _close(desk: Desk, asked: Terms) -> Steps[Order]:
     if earlier := (yield from desk.client._orders(key=asked["key"])):
         return earlier[0]
+    desk.warn_once("A closePosition order is for what is held now. Replace it after adding to that")
     if not (held := (yield from _closable(desk, asked))):
         raise ccxt.InvalidOrder(f"MadaiOps: there is no position for a {asked['side']} to close")
     return (yield from _decide(desk, {**asked, "quantity": held}))

@@ -83,3 +83,13 @@ def test_a_ticker_of_another_country_buys_nothing(make_script, form):
         with pytest.raises(Invalid, match="is unknown"):
             script.send(10, **said)
     assert (script.world.account.orders.count(), script.alerts[0].count) == (0, 2)
+
+
+def test_a_partial_exit_opens_nothing_once_the_position_has_gone(make_script):
+    script = make_script("new", "binance-usdm")
+    script.fire("0.1")
+
+    with pytest.raises(Invalid, match="it is an exit"):
+        script.send("-0.05")
+
+    assert [each.kind for each in script.alerts] == ["signal_refused"]

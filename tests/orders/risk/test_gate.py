@@ -85,3 +85,15 @@ def test_a_request_that_waited_out_a_frozen_database_is_too_old_to_send(world):
     order = world.place("buy", "0.1", received_at=timezone.now() - timedelta(seconds=61))
     world.run(2)
     assert (order.state, order.attempts) == ("EXPIRED", 0)
+
+
+def test_a_spot_sale_never_takes_another_strategys_coins(make_world):
+    world = make_world(balances={"USDT": "200000"}, fee_rate=0)
+    world.filled("buy", "2", strategy="grid")
+    world.filled("buy", "1")
+    world.place("sell", "1")
+
+    with pytest.raises(OverLimit, match="trend can sell 0 BTC/USDT, as other strategies hold 2"):
+        world.place("sell", "1")
+
+    world.filled("sell", "2", strategy="grid")
