@@ -17,7 +17,11 @@ from venues.simulator.core import DIALECTS
 from venues.simulator.records import Market
 
 QUANTITY = Decimal(2)
-FAIR_ALERTS = (AlertKind.OUTAGE, AlertKind.STREAM_SILENT)  # True words about a broken stream.
+FAIR_ALERTS = (
+    AlertKind.OUTAGE,
+    AlertKind.STREAM_SILENT,
+    AlertKind.PART_DOWN,
+)  # True words about a broken stream.
 
 
 def first_market(venue: str) -> Market:
