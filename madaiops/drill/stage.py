@@ -17,11 +17,8 @@ from venues.simulator.core import DIALECTS
 from venues.simulator.records import Market
 
 QUANTITY = Decimal(2)
-FAIR_ALERTS = (
-    AlertKind.OUTAGE,
-    AlertKind.STREAM_SILENT,
-    AlertKind.PART_DOWN,
-)  # True words about a broken stream.
+# True words about a broken stream, or about a killed worker that is slow to come back.
+FAIR_ALERTS = (AlertKind.OUTAGE, AlertKind.STREAM_SILENT, AlertKind.PART_DOWN)
 
 
 def first_market(venue: str) -> Market:

@@ -92,10 +92,8 @@ class Load:
         assert self.bot.status()["trading"] == "active"
         # A host that is cut off can hold an account's lock twice in a row, which is past the limit.
         fair = {"outage", "stream_silent", "cancel_unconfirmed", "account_locked"}
-        fair |= {
-            "part_down",
-            "orders_refused",
-        }  # A part that stays down says so, and orders expire.
+        # A part that stays down says so, and orders expire meanwhile.
+        fair |= {"part_down", "orders_refused"}
         assert [alert for alert in self.bot.alerts() if alert["kind"] not in fair] == []
 
 

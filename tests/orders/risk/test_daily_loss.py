@@ -9,6 +9,8 @@ from orders.ledger import reports
 from orders.risk import limit_settings
 from tests.support.world import OPERATOR
 
+pytestmark = pytest.mark.simulation
+
 
 def limit(world, most, strategy=""):
     limit_settings.set_limits(world.account, strategy, {"max_daily_loss": Decimal(most)}, OPERATOR)

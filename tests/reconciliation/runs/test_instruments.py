@@ -8,6 +8,8 @@ from orders.models import AuditEntry
 from reconciliation.in_doubt import doubts
 from tests.support.world import OPERATOR
 
+pytestmark = pytest.mark.simulation
+
 VENUES = ["binance-spot", "binance-usdm", "alpaca", "bitflyer"]
 
 

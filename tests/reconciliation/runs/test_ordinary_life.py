@@ -11,6 +11,8 @@ from orders.models import AuditEntry
 from reconciliation.incidents import alerts, announcements, breaks
 from tests.support.world import OPERATOR
 
+pytestmark = pytest.mark.simulation
+
 
 def announce(world, asset, amount, minutes=60):
     expires_at = timezone.now() + timedelta(minutes=minutes)
