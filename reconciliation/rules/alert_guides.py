@@ -137,7 +137,7 @@ GUIDES: dict[AlertKind, Guide] = {
         "A cancel is not confirmed",
         Severity.CRITICAL,
         Life.CONDITION,
-        "The venue has not ended the order 10 s after the cancel, or 20 s on bitFlyer.",
+        "The venue has not ended the order 10 s after the cancel, or 20 s if it forgets orders.",
         "The order can still fill. MadaiOps keeps trying; if it must go now, cancel it at the "
         "venue.",
     ),
