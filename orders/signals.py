@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, InternalError, OperationalError, transaction
 from django.dispatch import Signal
 
 from orders.models import Account, Fill, Order
@@ -89,10 +89,11 @@ def tell_of_refusal(refused: Refused) -> None:
 
 @contextmanager
 def reporting_failure(account_id: int, what: str) -> Iterator[None]:
-    """For a step that is tried again, and must stop no other. PostgreSQL has alarms of its own."""
+    """For a step that is tried again, and must stop no other. PostgreSQL has alarms of its own,
+    and ends a frozen process's transaction with an InternalError."""
     try:
         yield
-    except (OperationalError, InterfaceError) as error:
+    except (OperationalError, InterfaceError, InternalError) as error:
         logger.warning("%s must wait, for account %s: %s", what, account_id, error)
     except Exception as error:
         logger.exception("%s failed, for account %s", what, account_id)

@@ -119,6 +119,15 @@ class Exits:
         exits = [*as_exits(own), new]
         return allowed_sizes(self.position(holder), exits, self.sharing(holder))[new.id]
 
+    def size_with_plain_stops(self, strategy: str, side: str) -> Decimal:
+        """Of a strategy's exits and other stops, none of which stands in the way of closing."""
+        plain_stops = (
+            each.remaining_quantity
+            for each in self.live
+            if (each.strategy, each.side) == (strategy, side) and each.is_stop and not each.is_exit
+        )
+        return sum(plain_stops, self.exposure.exiting(strategy, self.symbol, side))
+
     def urgent_size(self, holder: str, side: Side) -> Decimal:
         urgent = (e for e in self._exits_of(holder) if e.is_urgent and e.side == side)
         return sum((each.unbooked_quantity for each in urgent), ZERO)

@@ -80,7 +80,7 @@ def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms
     if not (theirs := exposure.held_by_others(strategy, symbol)):
         return
     offered = exposure.on_order(strategy, symbol, terms.side)
-    offered -= exposure.exiting(strategy, symbol, terms.side)
+    offered -= Exits(exposure, symbol).size_with_plain_stops(strategy, terms.side)
     if terms.quantity > (left := max(exposure.holding(symbol) - theirs - offered, ZERO)):
         problem = (
             f"{strategy} can sell {plain(left)} {symbol}, as other strategies hold {plain(theirs)}"

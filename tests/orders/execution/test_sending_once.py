@@ -228,8 +228,9 @@ def test_a_ban_is_waited_out_and_says_that_cancels_are_blocked(world):
 
     world.run(60)
     assert world.venue.status()["requests"] == asked
-    (alert,) = world.alerts
-    assert "cancels are blocked" in alert.message
+    told = {each.kind: each.message for each in world.alerts}
+    assert told.keys() == {"outage", "cancel_unconfirmed"}
+    assert "cancels are blocked" in told["outage"]
     assert order.state == "CANCEL_REQUESTED"
 
     world.run_until(lambda: order.state == "CANCELED" and world.status.feed == "live", 80)

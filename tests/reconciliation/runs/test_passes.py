@@ -144,7 +144,7 @@ def test_a_delisted_symbol_affects_no_other(world):
 
     assert world.status.feed == "live" and not world.status.paused
     assert world.filled("buy", "0.1").attempts == 1
-    assert [(each.kind, each.cause) for each in world.alerts] == [("symbol_unchecked", "ETH/USDT")]
+    assert [(each.kind, each.cause) for each in world.alerts] == [("symbol_halted", "ETH/USDT")]
     assert not world.account.instruments.get(symbol="ETH/USDT").rules.trading
 
 

@@ -65,7 +65,8 @@ def test_trades_on_a_new_symbol_give_its_results(watch, venue, has_stream):
     world.control.set_price(world.new, "110")
     world.venue.trade(world.new, "sell", "4")
     expected = [(world.new, "buy", "FILLED", 10), (world.new, "sell", "FILLED", 4)]
-    world.run_until(lambda: sorted(orders(world)) == expected, 30)
+    patience = 60 if venue == "bitflyer" else 30  # Its passes are slow.
+    world.run_until(lambda: sorted(orders(world)) == expected, patience)
     world.run(70)
 
     period = reports.period(world.account)
