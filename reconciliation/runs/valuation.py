@@ -54,11 +54,13 @@ def _funding_due(
         for symbol, each in (venue.funding(held) if held else {}).items()
         if abs(snapshot.venue_time - each.due_at) <= FUNDING_IS_DUE_FOR
     }
+    due_times = {each.due_at for each in due.values()}
+    balances_at = {time: reports.books_as_of(account, time).balances for time in due_times}
     owed: dict[str, Decimal] = defaultdict(Decimal)
     for symbol, each in due.items():
-        payment = -_position_at(account, symbol, each.due_at) * each.mark_price * each.rate
-        owed[each.asset] += min(payment, ZERO)
-    return owed, min((each.due_at for each in due.values()), default=None)
+        position = balances_at[each.due_at].get(position_key(symbol), ZERO)
+        owed[each.asset] += min(-position * each.mark_price * each.rate, ZERO)
+    return owed, min(due_times, default=None)
 
 
 def _lately_held(account: Account, snapshot: Snapshot) -> list[str]:
@@ -67,7 +69,3 @@ def _lately_held(account: Account, snapshot: Snapshot) -> list[str]:
     now = reports.books_as_of(account).totals
     keys = {*snapshot.totals, *(line.asset for line in now if now[line] != then.get(line))}
     return sorted(k.removeprefix(POSITION_PREFIX) for k in keys if k.startswith(POSITION_PREFIX))
-
-
-def _position_at(account: Account, symbol: str, time: datetime) -> Decimal:
-    return reports.books_as_of(account, time).balances.get(position_key(symbol), ZERO)
