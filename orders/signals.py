@@ -16,6 +16,9 @@ from orders.rules.events import AnomalyKind
 
 logger = logging.getLogger(__name__)
 
+# PostgreSQL cannot serve us just now. It ends a frozen process's transaction with an InternalError.
+DATABASE_ERRORS = (OperationalError, InterfaceError, InternalError)
+
 
 @dataclass(frozen=True)
 class Anomaly:
@@ -89,11 +92,10 @@ def tell_of_refusal(refused: Refused) -> None:
 
 @contextmanager
 def reporting_failure(account_id: int, what: str) -> Iterator[None]:
-    """For a step that is tried again, and must stop no other. PostgreSQL has alarms of its own,
-    and ends a frozen process's transaction with an InternalError."""
+    """For a step that is tried again, and must stop no other. PostgreSQL has its own alarms."""
     try:
         yield
-    except (OperationalError, InterfaceError, InternalError) as error:
+    except DATABASE_ERRORS as error:
         logger.warning("%s must wait, for account %s: %s", what, account_id, error)
     except Exception as error:
         logger.exception("%s failed, for account %s", what, account_id)

@@ -3,10 +3,10 @@
 import json
 import logging
 
-from django.db import InterfaceError, InternalError, OperationalError
 from pydantic import BaseModel
 
 from orders.errors import Conflict, Invalid, NotFound, OverLimit, Paused, Refusal
+from orders.signals import DATABASE_ERRORS
 from orders.store.journal import AccountLocked
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def explain(error: Exception) -> tuple[int, dict[str, str], bytes]:
         status, code, message = STATUSES[type(error)], error.code, str(error)
     elif isinstance(error, AccountLocked):
         status, code, message = 503, "unavailable", f"Not recorded: {error}. Send it again."
-    elif isinstance(error, OperationalError | InterfaceError | InternalError):
+    elif isinstance(error, DATABASE_ERRORS):
         logger.warning("The database did not answer a request: %s", error)
         status, code = 503, "unavailable"
         message = f"The database is not answering. {_SAFE_TO_REPEAT}"

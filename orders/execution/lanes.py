@@ -14,12 +14,12 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from celery.worker import state as worker
-from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db import connection
 
 from orders.connectivity.connections import last_venue_for
 from orders.execution import sending
 from orders.execution.sender import Request
-from orders.signals import reporting_failure
+from orders.signals import DATABASE_ERRORS, reporting_failure
 from orders.store import wakeups
 from orders.store.wakeups import Job
 from venues.interface import Venue
@@ -136,7 +136,7 @@ class Lane:
         for _ in range(RECORD_TRIES):
             try:
                 return sending.record(self.account_id, answers)
-            except (OperationalError, InterfaceError, InternalError) as error:
+            except DATABASE_ERRORS as error:
                 logger.warning("Could not save answers yet: %s", error)
                 connection.close()
                 time.sleep(RETRY_SECONDS)
