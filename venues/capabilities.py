@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from venues.types import ZERO, OrderType, TimeInForce
+from venues.types import ZERO, InstrumentSpec, OrderType, TimeInForce
 
 
 class DuplicateRule(StrEnum):
@@ -58,6 +58,13 @@ class VenueCapabilities:
     savings_prefix: str = ""  # Before an asset's name, for a balance that is only saved up.
     crosses_zero: bool = True  # One order may turn a long position into a short one.
     refuses_wash_trades: bool = False  # No stop beside an open order on the other side, but an OCO.
+    needs_passphrase: bool = False  # Beside the key and the secret.
+    # Where one wallet has spot and perpetuals: all else here is of spot, and this of perpetuals.
+    perpetuals: VenueCapabilities | None = None
+
+    def of(self, rules: InstrumentSpec) -> VenueCapabilities:
+        """What holds for this symbol."""
+        return self.perpetuals if self.perpetuals and rules.perpetual else self
 
     def rounding_of(self, asset: str) -> Decimal:
         return self.rounding.get(asset, self.other_rounding)

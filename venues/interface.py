@@ -47,6 +47,7 @@ class Connection:
 
     key: str = field(repr=False)
     secret: str = field(repr=False)
+    passphrase: str = field(default="", repr=False, kw_only=True)  # Where the venue has one.
     base_url: str = ""  # If set, all traffic goes to this origin, under the venue's own paths.
     testnet: bool = False
     rules: Sequence[InstrumentSpec] = ()  # The followed symbols. Reports on others are left out.
@@ -105,6 +106,9 @@ class Venue(ABC):
     def check_account(self) -> list[str]:
         """Prove that the key works and the account can be traded, or on a read-only connection
         that it can be read; return warnings about it."""
+
+    def check_mode(self) -> None:  # noqa: B027
+        """Unsupported if the account is now in a mode that we cannot book rightly."""
 
     def check_may_trade(self) -> list[str]:
         """For a key that may be read-only: refuse it, where `check_account` lets that pass."""
