@@ -30,6 +30,14 @@ def usable_secret(key: str, secret: str, takes_private_keys: bool) -> str:
     return secret
 
 
+def check_passphrase(passphrase: str) -> None:
+    """It travels in a header."""
+    if not passphrase:
+        raise Unusable("This venue needs the passphrase that was chosen with the API key")
+    if not (passphrase.isascii() and passphrase.isprintable()):
+        raise Unusable("The passphrase has characters that no passphrase can have; type it again")
+
+
 def _private_key(label: str, rest: str) -> str:
     """In its usual layout, however it was pasted: ccxt tells its kind by its length."""
     body, end, _ = rest.partition(f"-----END {label}-----")

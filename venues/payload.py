@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -20,7 +20,7 @@ LAST_YEAR = 2999
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_SECRET_FIELDS = frozenset({"apikey", "signature", "secret", "listenkey"})
+_SECRET_FIELDS = frozenset({"apikey", "signature", "secret", "listenkey", "passphrase", "token"})
 _SIGNATURE = re.compile(r"(signature\W{1,3})[\w%+/=]{16,}", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal)
@@ -89,6 +89,20 @@ def name(value: Any) -> str:
     if not 0 < len(result) <= MAX_NAME_LENGTH or not result.isprintable():
         raise ValueError("an id is empty, too long or unprintable")
     return result
+
+
+def optional[T](parse: Callable[[Any], T], value: Any) -> T | None:
+    """For a price or a time that a venue leaves out, leaves empty or sets to zero."""
+    return None if value in (None, "", 0, "0") else parse(value) or None
+
+
+def renamed(row: Any, fields: Mapping[str, str]) -> dict[str, Any]:
+    """A stream's row under the names that REST uses, so that one parser serves both."""
+    return {field: row[short] for short, field in fields.items() if short in row}
+
+
+def from_seconds(value: Any) -> datetime:
+    return _in_range(_EPOCH + timedelta(microseconds=whole(number(value) * 1_000_000)))
 
 
 def from_ms(value: Any) -> datetime:

@@ -8,7 +8,10 @@ from typing import Any
 from venues.interface import VenueError
 from venues.types import Outcome, Result
 
+type Code = int | str | None
+
 CLIENT_ERRORS = frozenset(range(400, 500)) - {408}
+REFUSING = CLIENT_ERRORS | {200}  # An error can come inside a success.
 ANY_STATUS = range(100, 600)
 
 
@@ -29,8 +32,8 @@ class ErrorCategory(Enum):
 @dataclass(frozen=True, slots=True)
 class ErrorMapping:
     result: Result
-    codes: Container[int | None] | None = None  # None matches any.
-    statuses: Container[int] = CLIENT_ERRORS
+    codes: Container[Code] | None = None  # None matches any.
+    statuses: Container[int] = REFUSING
     words: str = ""  # In lower case; the message must contain them.
     category: ErrorCategory | None = None
 
@@ -39,7 +42,7 @@ UNLISTED = ErrorMapping(Result.UNKNOWN)
 
 
 def mapping_for(
-    table: Sequence[ErrorMapping], status: int, code: int | None, message: str
+    table: Sequence[ErrorMapping], status: int, code: Code, message: str
 ) -> ErrorMapping:
     for mapping in table:
         if (
@@ -58,7 +61,7 @@ class Refused(VenueError):
         self,
         reason: str,
         status: int,
-        code: int | None,
+        code: Code,
         mapping: ErrorMapping,
         retry_after_seconds: float,
         raw: Any,
@@ -66,9 +69,12 @@ class Refused(VenueError):
     ) -> None:
         super().__init__(reason)
         self.status = status
+        self.code = code
         self.category = mapping.category
         self.is_about_symbol = mapping.category is ErrorCategory.NO_SUCH_SYMBOL
-        is_clear = status in CLIENT_ERRORS and code is not None
+        # Inside a 200, only the table can tell a failing server from a refusal.
+        is_refusal = status in CLIENT_ERRORS or (status == 200 and mapping is UNLISTED)
+        is_clear = is_refusal and code is not None
         timed_out = mapping.category is ErrorCategory.BACKEND_TIMEOUT
         self.outcome = Outcome(
             mapping.result,

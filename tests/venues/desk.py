@@ -22,7 +22,9 @@ class Desk:
         self.key = account["key"]
         self.symbol, price = next(iter(control.prices().items()))
         self.price = Decimal(price)
-        connection = Connection(self.key, account["secret"], url)
+        connection = Connection(
+            self.key, account["secret"], url, passphrase=account.get("passphrase", "")
+        )
         listing = registry.connect(name, connection, redis, transport).listing([self.symbol])
         self.rules = listing.rules[0]
         self.connection = replace(connection, rules=listing.rules, rate_limits=listing.rate_limits)

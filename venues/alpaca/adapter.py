@@ -1,8 +1,7 @@
 """The Alpaca adapter, for US shares."""
 
-import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -12,16 +11,17 @@ from urllib.parse import quote
 import ccxt
 from redis import Redis
 
+from venues import unreadable
 from venues.alpaca import parsing, records
 from venues.alpaca.capabilities import ALPACA, CASH, rate_limits
 from venues.backlog import Backlog
 from venues.budget import Counts, Tier
 from venues.capabilities import RateLimit
 from venues.interface import Connection, Listing, Stream, Throttled, Unsupported, VenueError
-from venues.payload import amount, decode, from_iso, name, rows, text, understanding, whole
+from venues.paging import by_last_row, distinct, readable
+from venues.payload import amount, from_iso, name, optional, rows, text, understanding, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint, RestVenue
-from venues.socket_stream import SocketStream
 from venues.symbols import as_tickers
 from venues.transport import Reply, Transport
 from venues.types import (
@@ -79,6 +79,7 @@ class Alpaca(RestVenue):
     signer_class = ccxt.alpaca
     origin = "https://api.alpaca.markets"
     testnet_origin = "https://paper-api.alpaca.markets"
+    stream_origins = ("wss://api.alpaca.markets", "wss://paper-api.alpaca.markets")
     errors = (
         ErrorMapping(Result.UNKNOWN, statuses={504}, category=ErrorCategory.BACKEND_TIMEOUT),
         ErrorMapping(Result.NOT_EXECUTED, statuses={429}, category=ErrorCategory.TOO_MANY_REQUESTS),
@@ -233,12 +234,8 @@ class Alpaca(RestVenue):
         else:
             endpoint, about = BY_CLIENT_ID, {"client_order_id": client_order_id}
             params = about
-        try:
-            report = self._read(endpoint, params, lambda row: _order_with(about, row))
-        except Refused as error:
-            if error.category is ErrorCategory.NO_SUCH_ORDER:
-                return None
-            raise
+        if not (report := self._one(endpoint, params, lambda row: _order_with(about, row))):
+            return None
         if report.oco_group and not (report.linked or venue_order_id):  # Only by id can we ask.
             return self.look_up(symbol, venue_order_id=report.venue_order_id, client_order_id="")
         return report if report.terms.symbol == symbol else None
@@ -253,47 +250,46 @@ class Alpaca(RestVenue):
     def _orders(
         self, endpoint: Endpoint, symbols: Sequence[str], params: Mapping[str, Any]
     ) -> list[ExecutionReport]:
-        with understanding("The list of orders"):
-            listed = self._order_rows(endpoint, params)
+        def parse(row: Any) -> ExecutionReport | None:
             # An order of several option legs has no symbol.
-            return [parsing.order(row) for row in listed if row.get("symbol") in symbols]
+            return parsing.order(row) if row.get("symbol") in symbols else None
+
+        return unreadable.each(self._order_rows(endpoint, params), parse)
 
     def _order_rows(self, endpoint: Endpoint, params: Mapping[str, Any]) -> list[Any]:
         """Pages go by time. Each starts just before the end of the last, since times tie."""
+
+        def just_before(row: Any) -> str:
+            after = from_iso(row["submitted_at"]) - timedelta(microseconds=1)
+            return f"{after:%Y-%m-%dT%H:%M:%S.%fZ}"
+
         params = {**params, "direction": "asc", "limit": ORDER_PAGE}
-        found: dict[str, Any] = {}
-        with understanding("The list of orders"):
-            while True:
-                page, known = self._read(endpoint, params, rows), len(found)
-                found.update({name(row["id"]): row for row in page})
-                if len(page) < ORDER_PAGE:
-                    return list(found.values())
-                if len(found) == known:
-                    raise ValueError("its pages repeat")
-                after = from_iso(page[-1]["submitted_at"]) - timedelta(microseconds=1)
-                params["after"] = f"{after:%Y-%m-%dT%H:%M:%S.%fZ}"
+        turn = by_last_row("after", ORDER_PAGE, just_before)
+        return distinct(self._pages(endpoint, params, turn), "id")
 
     # Money.
 
     def fills(self, symbol: str, since: datetime, until: datetime) -> list[Fill]:
-        with understanding("The list of fills"):
-            pages = self._activity_pages(FILLS, {"direction": "asc", **_span(since, until)})
-            return [parsing.fill(row) for page in pages for row in page if row["symbol"] == symbol]
+        pages = self._activity_pages(FILLS, {"direction": "asc", **_span(since, until)})
+        return _fills_with("symbol", symbol, distinct(pages, "id"))
 
     def order_fills(self, symbol: str, venue_order_id: str) -> list[Fill]:
         """There is no filter by order: read back until its fills add up, or it did not exist."""
+        pages: list[list[Any]] = []
         found: list[Any] = []
         since = None
-        with understanding("The list of fills"):
-            for page in self._activity_pages(FILLS, {"direction": "desc"}):
-                found += [row for row in page if row["order_id"] == venue_order_id]
-                told = max((amount(row.get("cum_qty") or 0) for row in found), default=0)
-                if len(page) < ACTIVITY_PAGE or 0 < told <= sum(amount(r["qty"]) for r in found):
-                    break
-                since = since or self._created_at(symbol, venue_order_id)
-                if from_iso(page[-1]["transaction_time"]) < since - SECOND:
-                    break
-            return [parsing.fill(row) for row in reversed(found)]
+        for page in self._activity_pages(FILLS, {"direction": "desc"}):
+            pages.append(page)
+            found += filter(None, readable(page, lambda r: r["order_id"] == venue_order_id and r))
+            told = max(readable(found, lambda row: amount(row["cum_qty"])), default=0)
+            listed = sum(readable(distinct([found], "id"), lambda row: amount(row["qty"])))
+            if len(page) < ACTIVITY_PAGE or 0 < told <= listed:
+                break
+            since = since or self._created_at(symbol, venue_order_id)
+            times = readable(page, lambda row: from_iso(row["transaction_time"]))
+            if times and times[-1] < since - SECOND:
+                break
+        return _fills_with("order_id", venue_order_id, distinct(pages, "id"))[::-1]
 
     def _created_at(self, symbol: str, venue_order_id: str) -> datetime:
         """An order that is denied has only just been placed, if the look-up merely lags."""
@@ -301,15 +297,8 @@ class Alpaca(RestVenue):
         return (report and report.created_at) or self.now() - timedelta(minutes=10)
 
     def _activity_pages(self, endpoint: Endpoint, params: Mapping[str, Any]) -> Iterator[list[Any]]:
-        params, tokens = {**params, "page_size": ACTIVITY_PAGE}, set()
-        while True:
-            yield (page := self._read(endpoint, params, rows))
-            if len(page) < ACTIVITY_PAGE:
-                return
-            if (token := name(page[-1]["id"])) in tokens:
-                raise ValueError("its pages repeat")
-            tokens.add(token)
-            params["page_token"] = token
+        turn = by_last_row("page_token", ACTIVITY_PAGE, lambda row: name(row["id"]))
+        return self._pages(endpoint, {**params, "page_size": ACTIVITY_PAGE}, turn)
 
     def holdings(self) -> Holdings:
         cash = self._read(ACCOUNT, {}, parsing.cash)
@@ -321,9 +310,8 @@ class Alpaca(RestVenue):
 
     def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         params = {"category": "non_trade_activity", "direction": "asc", "after": _stamp(since)}
-        with understanding("The list of activities"):
-            pages = self._activity_pages(ACTIVITIES, params)
-            found = records.activities((row for page in pages for row in page), since)
+        listed = distinct(self._activity_pages(ACTIVITIES, params), "id")
+        found = records.activities(listed, since)
         return sorted([*found, *self._busts(since)], key=lambda each: each.time)
 
     def _busts(self, since: datetime) -> list[Activity]:
@@ -347,47 +335,40 @@ class Alpaca(RestVenue):
     # Finding symbols.
 
     def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
-        with understanding("The list of orders"):
-            return _tickers_in(self._order_rows(ORDERS, {"status": "open"}))
+        return _tickers_in(self._order_rows(ORDERS, {"status": "open"}))
 
     def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
-        with understanding("The list of fills"):
-            pages = self._activity_pages(FILLS, {"direction": "asc", "after": _stamp(since)})
-            return _tickers_in(row for page in pages for row in page)
+        pages = self._activity_pages(FILLS, {"direction": "asc", "after": _stamp(since)})
+        return _tickers_in(distinct(pages, "id"))
 
     # The stream.
 
     def subscribe(self) -> Stream:
-        stream = SocketStream(f"ws{self._origin.removeprefix('http')}/stream", self.parse_event)
         keys = {"key": self._connection.key, "secret": self._connection.secret}
         listen = {"action": "listen", "data": {"streams": ["trade_updates"]}}
-        try:
-            with understanding("The answer to our subscription"):
-                answer = decode(stream.ask(json.dumps({"action": "auth", **keys})))
-                if answer["data"].get("status") != "authorized":
-                    raise VenueError("The stream did not accept the key")
-                answer = decode(stream.ask(json.dumps(listen)))
-                # An update may overtake the answer. The snapshot that follows covers it.
-                is_update = answer["stream"] == "trade_updates"
-                if not (is_update or "trade_updates" in answer["data"]["streams"]):
-                    raise VenueError("The stream did not confirm the subscription")
-        except BaseException:
-            stream.close()
-            raise
+        with self._logging_in("/stream") as stream:
+            if stream.ask({"action": "auth", **keys})["data"].get("status") != "authorized":
+                raise VenueError("The stream did not accept the key")
+            answer = stream.ask(listen, lambda message: message["stream"] != "trade_updates")
+            if "trade_updates" not in answer["data"]["streams"]:
+                raise VenueError("The stream did not confirm the subscription")
         return stream
 
-    def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
-        with understanding("A stream event"):
-            event = decode(message)
-            if self._connection.read_only and event["stream"] == "trade_updates":
-                for ticker in _tickers_in([event["data"].get("order", {})]):
-                    self._sight(ticker)
-            return parsing.event(self._rules, event)
+    def _reports_in(self, event: Any) -> list[ExecutionReport]:
+        if self._connection.read_only and event["stream"] == "trade_updates":
+            for ticker in _tickers_in([event["data"].get("order", {})]):
+                self._sight(ticker)
+        return parsing.event(self._rules, event)
 
 
-def _tickers_in(listed: Iterable[Any]) -> set[str]:
+def _tickers_in(listed: list[Any]) -> set[str]:
     """Without the pairs of coins, which cannot be followed."""
-    return {row["symbol"] for row in listed if _TICKER.fullmatch(row.get("symbol") or "")}
+    symbols = unreadable.each(listed, lambda row: optional(name, row.get("symbol")))
+    return set(filter(_TICKER.fullmatch, symbols))
+
+
+def _fills_with(field: str, value: str, listed: list[Any]) -> list[Fill]:
+    return unreadable.each(listed, lambda row: parsing.fill(row) if row[field] == value else None)
 
 
 def _order_with(fields: Mapping[str, str], row: Any) -> ExecutionReport:

@@ -6,6 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from venues.alpaca.capabilities import CASH
+from venues.fills import Trade, fill_with
+from venues.interface import VenueError
 from venues.payload import amount, evidence, from_iso, name, number, rows
 from venues.types import (
     ZERO,
@@ -83,7 +85,7 @@ def order(row: Any) -> ExecutionReport:
 def event(followed: Container[str], message: Any) -> list[ExecutionReport]:
     """No fills: Alpaca does not promise that the stream's ids are those of its activities."""
     if message["stream"] == "authorization":
-        raise ValueError("the stream is no longer authorized")
+        raise VenueError("The stream is no longer authorized")
     if message["stream"] != "trade_updates":
         return []
     body = message["data"]
@@ -103,11 +105,7 @@ def execution(trade_id: str, time: datetime, row: Any) -> Fill:
     """Fees are not part of a fill: they are posted at the end of the day."""
     symbol, side = name(row["symbol"]), _SIDES[row["side"]]
     quantity, price = abs(number(row["qty"])), amount(row["price"])
-    if not quantity or not price:
-        raise ValueError("a fill has no quantity or no price")
-    bought = quantity if side is Side.BUY else -quantity
-    return Fill(
-        symbol=symbol,
+    trade = Trade(
         venue_order_id=name(row["order_id"]),
         trade_id=trade_id,
         side=side,
@@ -116,9 +114,9 @@ def execution(trade_id: str, time: datetime, row: Any) -> Fill:
         fee=ZERO,
         fee_asset=CASH,
         time=time,
-        movements={position_key(symbol): bought, CASH: -bought * price},
-        raw=evidence(row),
     )
+    bought = side.sign * quantity
+    return fill_with(symbol, {position_key(symbol): bought, CASH: -bought * price}, row, trade)
 
 
 def cash(account: Any) -> Decimal:

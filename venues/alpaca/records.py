@@ -1,10 +1,11 @@
 """Alpaca's records of all that is not a fill, as activities. Pure functions."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from datetime import datetime, timedelta
 from typing import Any
 
+from venues import unreadable
 from venues.alpaca import parsing
 from venues.alpaca.capabilities import CASH
 from venues.payload import decode, evidence, from_iso, name, number, text
@@ -20,36 +21,42 @@ _TITLES = {
 }
 
 
-def activities(found: Iterable[Any], since: datetime) -> list[Activity]:
+def activities(found: list[Any], since: datetime) -> list[Activity]:
     """Shares that come or go other than by a split are left unexplained: a person must say
     whose they are."""
-    booked, splits = [], defaultdict(list)
-    for row in found:
+    splits = defaultdict[tuple[str, str], list[Any]](list)
+
+    def unless_split(row: Any) -> Activity | None:
         if row["activity_type"] == "FILL" or row.get("status") == "canceled":
-            continue
+            return None
         moved = number(row.get("net_amount") or 0)
         in_shares = row.get("activity_sub_type") == "SDIV" and not moved
         if row["activity_type"] in _SPLITS or in_shares:
             splits[name(row["symbol"]), name(row["date"])].append(row)
-        elif moved:
-            booked.append(_cash(row, since))
-    booked += [_split(*key, group, since) for key, group in splits.items() if _is_whole(group)]
+            return None
+        return _cash(row, since) if moved else None
+
+    booked = unreadable.each(found, unless_split)
+    groups = [group for group in splits.values() if _is_whole(group)]
+    booked += unreadable.each(groups, lambda group: _split(group, since))
     return sorted(booked, key=lambda each: each.time)
 
 
 def busts(followed: Container[str], replay: bytes) -> list[Activity]:
     """The busts and corrections in a replay of server-sent events."""
-    found = []
+    events = []
     for line in replay.decode().splitlines():
         if line.startswith(":") and ("dropped" in line or "error" in line):
             raise ValueError(f"it is incomplete{line}")
         if line.startswith("data:") and "trade_" in line:
-            event = decode(line.removeprefix("data:").strip())
-            details = event["details"]
-            is_bust = details.get("execution_type") in ("trade_bust", "trade_correct")
-            if is_bust and details["symbol"] in followed:
-                found.append(_bust(event, details))
-    return found
+            events.append(decode(line.removeprefix("data:").strip()))
+
+    def parse(event: Any) -> Activity | None:
+        details = event["details"]
+        is_bust = details.get("execution_type") in ("trade_bust", "trade_correct")
+        return _bust(event, details) if is_bust and details["symbol"] in followed else None
+
+    return unreadable.each(events, parse)
 
 
 def _bust(event: Any, details: Any) -> Activity:
@@ -97,7 +104,8 @@ def _is_whole(split: list[Any]) -> bool:
     return len(split) > 1 or not str(split[0].get("description")).startswith(("REMOVE", "ADD"))
 
 
-def _split(symbol: str, day: str, group: list[Any], since: datetime) -> Activity:
+def _split(group: list[Any], since: datetime) -> Activity:
+    symbol, day = name(group[0]["symbol"]), name(group[0]["date"])
     change = sum((number(row.get("qty") or 0) for row in group), ZERO)
     movements = {position_key(symbol): change}
     if paid := sum((number(row.get("net_amount") or 0) for row in group), ZERO):

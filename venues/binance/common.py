@@ -1,5 +1,6 @@
 """What Binance's spot and futures protocols have in common."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -13,10 +14,12 @@ from venues.binance.valuation import usd_price
 from venues.budget import Costs, Count, Counts
 from venues.capabilities import RateLimit
 from venues.interface import REQUEST_LIFETIME
+from venues.paging import Page, Params, distinct, readable, windows
 from venues.payload import amount, from_ms, name, rows, text, to_ms, whole
 from venues.refusals import ANY_STATUS, ErrorCategory, ErrorMapping, Refused
 from venues.rest import Endpoint, RestVenue
 from venues.types import Fill, InstrumentSpec, Result, Side, Status, TimeInForce
+from venues.unreadable import each
 
 PAGE_SIZE = 1000
 SIDES = {"BUY": Side.BUY, "SELL": Side.SELL}
@@ -106,9 +109,9 @@ def rate_limits_in(exchange_info: Any) -> list[RateLimit]:
 def rules_in(row: Any) -> InstrumentSpec:
     """One symbol of exchangeInfo. Every filter is optional."""
     values = {
-        (each["filterType"], field): value
-        for each in rows(row["filters"])
-        for field, value in each.items()
+        (one["filterType"], field): value
+        for one in rows(row["filters"])
+        for field, value in one.items()
     }
 
     def rule(kind: str, field: str) -> Any:
@@ -146,7 +149,6 @@ class Binance(RestVenue):
         "symbol|market is closed|filter failure|precision|(tick|step) size|notional must"
         "|than (min|max) (price|quantity)"
     )
-    stream_origins: ClassVar[tuple[str, str]]  # Live, and for testing.
     time_endpoint: ClassVar[Endpoint]
     tickers_endpoint: ClassVar[Endpoint]  # Of all symbols.
     history_window: ClassVar[timedelta]  # The longest span that one history request may cover.
@@ -187,22 +189,6 @@ class Binance(RestVenue):
         tickers = self._tickers()
         return {asset: price for asset in assets if (price := usd_price(asset, tickers))}
 
-    def _stream_url(self, path: str) -> str:
-        if self._connection.base_url:
-            return "ws" + self._origin.removeprefix("http") + path
-        return self.stream_origins[self._connection.testnet] + path
-
-    def _one[T](
-        self, endpoint: Endpoint, params: Mapping[str, Any], parse: Callable[[Any], T]
-    ) -> T | None:
-        """None only if the venue says that there is no such order."""
-        try:
-            return self._read(endpoint, params, parse)
-        except Refused as error:
-            if error.category is ErrorCategory.NO_SUCH_ORDER:
-                return None
-            raise
-
     def _open[T](
         self,
         endpoint: Endpoint,
@@ -213,14 +199,16 @@ class Binance(RestVenue):
         """An open list, symbol by symbol or all at once, whichever weighs less."""
         wanted = {rules.venue_symbol: rules for rules in map(self._followed, symbols)}
 
+        def parse_row(row: Any) -> T | None:
+            rules = wanted.get(name(row["symbol"]))
+            return parse(rules, row) if rules else None
+
         def parse_list(reply: Any) -> list[T]:
-            return [
-                parse(wanted[row["symbol"]], row) for row in rows(reply) if row["symbol"] in wanted
-            ]
+            return each(reply, parse_row)
 
         if len(wanted) * endpoint.costs["weight"] < weight_for_all:
             try:
-                pages = [self._read(endpoint, {"symbol": each}, parse_list) for each in wanted]
+                pages = [self._read(endpoint, {"symbol": one}, parse_list) for one in wanted]
                 return [found for page in pages for found in page]
             except Refused as error:
                 if not error.is_about_symbol or len(wanted) == 1:
@@ -230,15 +218,18 @@ class Binance(RestVenue):
     def _symbols_in(self, endpoint: Endpoint, weight_for_all: int) -> set[str]:
         """Of an open list."""
         endpoint = replace(endpoint, costs=weight(weight_for_all))
-        return self._read(endpoint, {}, lambda reply: {name(row["symbol"]) for row in rows(reply)})
+        return self._read(
+            endpoint, {}, lambda reply: set(each(reply, lambda row: name(row["symbol"])))
+        )
 
     def _fills_of(
         self, endpoint: Endpoint, rules: InstrumentSpec, order_id: str, parse: Callable[[Any], Fill]
     ) -> list[Fill]:
         params = {"symbol": rules.venue_symbol, "orderId": order_id}
-        fills = self._pages(endpoint, params, {}, TRADE_CURSOR, parse)
-        if len(fills) >= PAGE_SIZE:  # Those were only the most recent.
-            fills = self._pages(endpoint, params, {"fromId": 0}, TRADE_CURSOR, parse)
+        listed = self._rows(endpoint, params, TRADE_CURSOR)
+        if len(listed) >= PAGE_SIZE:  # Those were only the most recent.
+            listed = self._rows(endpoint, {**params, "fromId": 0}, TRADE_CURSOR)
+        fills = _in_order(listed, TRADE_CURSOR, parse)
         return [fill for fill in fills if fill.venue_order_id == order_id]
 
     def _history[T](
@@ -250,45 +241,39 @@ class Binance(RestVenue):
         parse: Callable[[Any], T],
     ) -> list[T]:
         """Every row in the span, oldest first."""
-        start_ms, until_ms = map(to_ms, span)
-        window_ms = int(self.history_window.total_seconds() * 1000)
         found: list[T] = []
-        while start_ms <= until_ms:
-            end_ms = min(start_ms + window_ms - 1, until_ms)
-            symbol = {"symbol": rules.venue_symbol}
-            window = {"startTime": start_ms, "endTime": end_ms}
-            found += self._pages(endpoint, symbol, window, cursor, parse, end_ms)
-            start_ms = end_ms + 1
+        for start_ms, end_ms in windows(*span, self.history_window):
+            params = {"symbol": rules.venue_symbol, "startTime": start_ms, "endTime": end_ms}
+            found += _in_order(self._rows(endpoint, params, cursor, end_ms), cursor, parse, end_ms)
         return found
 
-    def _pages[T](
-        self,
-        endpoint: Endpoint,
-        params: Mapping[str, Any],
-        start: Mapping[str, Any],
-        cursor: tuple[str, str],
-        parse: Callable[[Any], T],
-        end_ms: float = float("inf"),
-    ) -> list[T]:
+    def _rows(
+        self, endpoint: Endpoint, params: Params, cursor: tuple[str, str], end_ms: float = math.inf
+    ) -> list[Any]:
         """Read on by id, since times tie. A page starts at the last id again: when an account
         trades with itself, two rows share one."""
         parameter, id_field = cursor
-        found: dict[tuple[int, int], T] = {}
 
-        def keep(reply: Any) -> int | None:
-            page = rows(reply)
-            known = len(found)
-            wanted = [row for row in page if whole(row.get("createTime") or row["time"]) <= end_ms]
-            found.update(
-                {(whole(row[id_field]), whole(row.get("orderId", 0))): parse(row) for row in wanted}
-            )
-            if len(wanted) < PAGE_SIZE:
+        def turn(page: Page) -> Params | None:
+            if len(page.rows) < PAGE_SIZE or max(readable(page.rows, _created_ms)) > end_ms:
                 return None
-            if len(found) == known:
-                raise ValueError("its pages repeat")
-            return max(found)[0]
+            last = max(readable(page.rows, lambda row: whole(row[id_field])))
+            return {parameter: last, "startTime": None, "endTime": None}
 
-        params = {**params, "limit": PAGE_SIZE}
-        while (last := self._read(endpoint, {**params, **start}, keep)) is not None:
-            start = {parameter: last}
-        return [found[key] for key in sorted(found)]
+        pages = self._pages(endpoint, {**params, "limit": PAGE_SIZE}, turn)
+        return distinct(pages, *((id_field, "orderId") if cursor is TRADE_CURSOR else (id_field,)))
+
+
+def _created_ms(row: Any) -> int:
+    return whole(row.get("createTime") or row["time"])
+
+
+def _in_order[T](
+    listed: list[Any], cursor: tuple[str, str], parse: Callable[[Any], T], end_ms: float = math.inf
+) -> list[T]:
+    def numbered(row: Any) -> tuple[tuple[int, int], T] | None:
+        if _created_ms(row) > end_ms:
+            return None
+        return (whole(row[cursor[1]]), whole(row.get("orderId", 0))), parse(row)
+
+    return [parsed for _, parsed in sorted(each(listed, numbered), key=lambda pair: pair[0])]

@@ -29,10 +29,9 @@ from venues.binance.wallet import Wallet
 from venues.binance.wallet_parsing import with_earn_units
 from venues.budget import Tier
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
-from venues.payload import decode, name, rows, to_ms, understanding, whole
+from venues.payload import name, rows, to_ms, whole
 from venues.refusals import ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
-from venues.socket_stream import SocketStream
 from venues.symbols import as_pairs, meant_by
 from venues.transport import HttpTransport, Reply, Transport
 from venues.types import (
@@ -285,24 +284,19 @@ class BinanceSpot(Binance):
     def subscribe(self) -> Stream:
         self.now()
         self._budget.spend(SUBSCRIBE.costs, Tier.URGENT)
-        stream = SocketStream(self._stream_url("/ws-api/v3"), self.parse_event)
-        try:
+        with self._logging_in("/ws-api/v3") as stream:
             request = {"id": "subscribe", "method": SUBSCRIBE.path, "params": self._credentials()}
-            with understanding("The answer to our subscription"):
-                answer = decode(stream.ask(json.dumps(request)))
-                if answer["status"] != 200:
-                    error = json.dumps(answer["error"], default=str).encode()
-                    raise self._refusal(SUBSCRIBE, Reply(answer["status"], {}, error))
-        except BaseException:
-            stream.close()
-            raise
+            answer = stream.ask(request, lambda message: "status" in message)
+            if answer["status"] != 200:
+                error = json.dumps(answer["error"], default=str).encode()
+                raise self._refusal(SUBSCRIBE, Reply(answer["status"], {}, error))
         return stream
 
     def _credentials(self) -> dict[str, Any]:
         """The WebSocket API signs its parameters sorted by name, and not percent-encoded."""
         params = {"apiKey": self._connection.key, "timestamp": to_ms(self.now())}
         payload = "&".join(f"{field}={value}" for field, value in params.items())
-        secret, signer = self._signer.secret, self._signer
+        secret, signer = self._signer.exchange.secret, self._signer.exchange
         if "PRIVATE KEY" not in secret:
             signature = signer.hmac(payload.encode(), secret.encode(), hashlib.sha256)
         elif len(secret) > 120:  # As ccxt tells the two kinds apart for REST.
@@ -311,12 +305,10 @@ class BinanceSpot(Binance):
             signature = signer.eddsa(payload.encode(), secret, "ed25519")
         return {**params, "signature": signature}
 
-    def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
-        with understanding("A stream event"):
-            event = decode(message)
-            if event["event"]["e"] == "executionReport":
-                self._sight(event["event"]["s"])
-            return parse.event(self._rules_by_venue_symbol, event)
+    def _reports_in(self, event: Any) -> list[ExecutionReport]:
+        if event["event"]["e"] == "executionReport":
+            self._sight(event["event"]["s"])
+        return parse.event(self._rules_by_venue_symbol, event)
 
 
 def _naming(names: list[str]) -> dict[str, str]:

@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from venues.binance.common import SIDES, TIMES_IN_FORCE, check_symbol, is_ours, status_of, whole_id
+from venues.fills import spot_fill
 from venues.interface import VenueError
-from venues.payload import amount, evidence, from_ms, name, number, rows
+from venues.payload import amount, evidence, from_ms, name, number, optional, renamed, rows
 from venues.types import (
     ZERO,
     ExecutionReport,
@@ -69,8 +70,8 @@ def order(
         client_order_id=original_id if is_ours(original_id) else client_id,
         status=status,
         executed=amount(row["executedQty"]),
-        time=from_ms(changed_ms) if changed_ms else None,
-        created_at=from_ms(row["time"]) if row.get("time") else None,
+        time=optional(from_ms, changed_ms),
+        created_at=optional(from_ms, row.get("time")),
         reason=reason,
         fills=fills,
         oco_group="" if (group := name(row.get("orderListId", -1))) == "-1" else group,
@@ -168,8 +169,7 @@ def event(
         }
         side, time = SIDES[body["S"]], from_ms(body["T"])
         fills = (_fill(rules, whole_id(body["i"]), body["t"], side, time, row, body),)
-    fields = {field: body[letter] for letter, field in _EVENT_FIELDS.items() if letter in body}
-    return [order(rules, fields, fills, body)]
+    return [order(rules, renamed(body, _EVENT_FIELDS), fills, body)]
 
 
 def _terms(rules: InstrumentSpec, row: Any) -> Terms:
@@ -201,24 +201,16 @@ def _fill(
     row: Any,
     raw: Any,
 ) -> Fill:
-    quantity, price, fee = amount(row["qty"]), amount(row["price"]), number(row["commission"])
-    if not quantity or not price:
-        raise ValueError("a fill has no quantity or no price")
-    bought = quantity if side is Side.BUY else -quantity
-    movements = {rules.base: bought, rules.quote: -bought * price}
-    fee_asset = name(row["commissionAsset"]) if fee or row.get("commissionAsset") else ""
-    if fee:
-        movements[fee_asset] = movements.get(fee_asset, ZERO) - fee
-    return Fill(
-        symbol=rules.symbol,
+    fee = number(row["commission"])
+    return spot_fill(
+        rules,
+        raw,
         venue_order_id=order_id,
         trade_id=whole_id(trade_id),
         side=side,
-        quantity=quantity,
-        price=price,
+        quantity=amount(row["qty"]),
+        price=amount(row["price"]),
         fee=fee,
-        fee_asset=fee_asset,
+        fee_asset=name(row["commissionAsset"]) if fee or row.get("commissionAsset") else "",
         time=time,
-        movements=movements,
-        raw=evidence(raw),
     )

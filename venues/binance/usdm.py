@@ -15,6 +15,7 @@ from typing import Any
 
 from redis import Redis
 
+from venues import unreadable
 from venues.backlog import Backlog
 from venues.binance import funding
 from venues.binance import usdm_parsing as parse
@@ -34,7 +35,8 @@ from venues.binance.usdm_parsing import STOP_PREFIX, STOP_SUFFIX
 from venues.budget import Counts, Tier
 from venues.capabilities import RateLimit
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
-from venues.payload import decode, from_ms, name, rows, to_ms, understanding
+from venues.paging import by_number, readable
+from venues.payload import from_ms, name, optional, rows, to_ms, understanding
 from venues.recent import Recent
 from venues.refusals import ANY_STATUS, ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
@@ -76,9 +78,10 @@ ACCOUNT = Endpoint(V3, "GET", "account", weight(5))
 BALANCE = Endpoint(V3, "GET", "balance", weight(5))
 POSITIONS = Endpoint(V3, "GET", "positionRisk", weight(5))
 POSITION_MODE = Endpoint(PRIVATE, "GET", "positionSide/dual", weight(30))
+SETTINGS = Endpoint(PRIVATE, "GET", "accountConfig", weight(5))
 INCOME = Endpoint(PRIVATE, "GET", "income", weight(30))
 LISTEN_KEY = Endpoint(
-    PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False, opens_stream=True
+    PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False, changes_nothing=True
 )
 KEY_RIGHTS = Endpoint(("sapi",), "GET", "account/apiRestrictions", {}, lane="wallet")
 
@@ -142,9 +145,17 @@ class BinanceUsdm(Binance):
         """Binance says to ignore the weight that comes with the prices."""
         return {} if endpoint in (PRICES, KEY_RIGHTS) else super()._counts_in(endpoint, headers)
 
+    def check_mode(self) -> None:
+        def check(settings: Any) -> None:
+            if settings["dualSidePosition"]:
+                raise Unsupported(HEDGE_MODE)
+
+        with self._if_served():
+            return self._read(SETTINGS, {}, check)
+        self._read(POSITION_MODE, {}, check)  # It weighs six times as much.
+
     def check_account(self) -> list[str]:
-        if self._read(POSITION_MODE, {}, lambda mode: mode["dualSidePosition"]):
-            raise Unsupported(HEDGE_MODE)
+        self.check_mode()
         self.holdings()
         return [
             "The futures API does not tell whether this key may withdraw. Make sure it may not."
@@ -262,8 +273,8 @@ class BinanceUsdm(Binance):
     # Stops and their successors.
 
     @contextmanager
-    def _if_stops_are_served(self) -> Iterator[None]:
-        """A stand-in at a base URL may lack the service, and then has no stops. Binance has it."""
+    def _if_served(self) -> Iterator[None]:
+        """A stand-in at a base URL may lack an endpoint, such as those of stops."""
         try:
             yield
         except Refused as error:
@@ -330,14 +341,14 @@ class BinanceUsdm(Binance):
             if venue_order_id:
                 return None
         found = None
-        with self._if_stops_are_served():
+        with self._if_served():
             found = self._ask_stop(rules, venue_order_id, client_order_id + STOP_SUFFIX)
         return self._whole_stop(rules, *found) if found else None
 
     def open_orders(self, symbols: Sequence[str]) -> list[ExecutionReport]:
         # Stops come first, so that one that triggers between the two lists is not missed.
         stops = []
-        with self._if_stops_are_served():
+        with self._if_served():
             stops = self._open(OPEN_STOPS, ALL_OPEN_ORDERS_WEIGHT, symbols, self._stop)
         orders = self._open(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT, symbols, parse.order)
         waiting = [stop for stop, successor in stops if not successor]
@@ -346,7 +357,7 @@ class BinanceUsdm(Binance):
 
     def orders(self, symbol: str, since: datetime, until: datetime) -> list[ExecutionReport]:
         rules, span, stops = self._followed(symbol), (since, until), []
-        with self._if_stops_are_served():
+        with self._if_served():
             stops = self._history(STOPS, rules, span, STOP_CURSOR, partial(self._stop, rules))
         orders = self._history(ORDERS, rules, span, ORDER_CURSOR, partial(parse.order, rules))
         found = {r.venue_order_id: r for r in (self._whole_order(rules, each) for each in orders)}
@@ -367,9 +378,7 @@ class BinanceUsdm(Binance):
         for first in sorted(unknown, key=int):
             if first in unknown and len(unknown) > ORDERS.costs["weight"]:
                 params = {"symbol": rules.venue_symbol, "orderId": first, "limit": PAGE_SIZE}
-                page = self._read(
-                    ORDERS, params, lambda r: [parse.order(rules, x) for x in rows(r)]
-                )
+                page = readable(self._read(ORDERS, params, rows), partial(parse.order, rules))
                 for report in page:
                     if report.venue_order_id in unknown:
                         unknown.remove(report.venue_order_id)
@@ -410,36 +419,30 @@ class BinanceUsdm(Binance):
         since, now, found = from_ms(to_ms(since)), self.now(), list[Activity]()
         until_ms = to_ms(now) + 1000
         start_ms = min(to_ms(self._income.unread_from(since)), until_ms)
-        params = {"startTime": start_ms, "endTime": until_ms, "limit": PAGE_SIZE}
-        with understanding("The income history"):
-            for page in itertools.count(1):
-                listed = self._read(INCOME, {**params, "page": page}, rows)
-                found += filter(None, map(parse.income, listed))
-                if len(listed) < PAGE_SIZE:
-                    break
-                if (reached := from_ms(listed[-1]["time"])) > from_ms(listed[0]["time"]):
-                    self._income.extend(since, reached, found)
+        for listed in self._income_pages(start_ms, until_ms):
+            found += unreadable.each(listed, parse.income)
+            times = readable(listed, lambda row: from_ms(row["time"]))
+            if len(listed) >= PAGE_SIZE and times and times[-1] > times[0]:
+                self._income.extend(since, times[-1], found)
         return self._income.extend(since, now, found)
+
+    def _income_pages(self, start_ms: int, end_ms: int) -> Iterator[list[Any]]:
+        params = {"startTime": start_ms, "endTime": end_ms, "limit": PAGE_SIZE, "page": 1}
+        return self._pages(INCOME, params, by_number("page", PAGE_SIZE))
 
     # Finding symbols.
 
     def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
         stops: set[str] = set()
-        with self._if_stops_are_served():
+        with self._if_served():
             stops = self._symbols_in(OPEN_STOPS, ALL_OPEN_ORDERS_WEIGHT)
         return stops | self._symbols_in(OPEN_ORDERS, ALL_OPEN_ORDERS_WEIGHT)
 
     def symbols_traded(self, since: datetime, moved: Collection[str]) -> set[str]:
         """A round trip leaves no position, but its fees and its result are in the income."""
-        params = {"startTime": to_ms(since), "endTime": to_ms(self.now()) + 1000}
-        found: set[str] = set()
-        with understanding("The income history"):
-            for page in range(1, MOST_INCOME_PAGES + 1):
-                listed = self._read(INCOME, {**params, "limit": PAGE_SIZE, "page": page}, rows)
-                found |= {name(row["symbol"]) for row in listed if row.get("symbol")}
-                if len(listed) < PAGE_SIZE:
-                    break
-        return found
+        pages = self._income_pages(to_ms(since), to_ms(self.now()) + 1000)
+        listed = [row for page in itertools.islice(pages, MOST_INCOME_PAGES) for row in page]
+        return set(unreadable.each(listed, lambda row: optional(name, row.get("symbol"))))
 
     # The stream.
 
@@ -448,26 +451,24 @@ class BinanceUsdm(Binance):
         # With the key in the path, the live venue is reported to connect and then send nothing.
         return ListenKeyStream(self._stream_url("/private/ws?listenKey="), renew, self.parse_event)
 
-    def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
-        with understanding("A stream event"):
-            event = decode(message)
-            if event["e"] == "listenKeyExpired":
-                raise VenueError("The stream's listen key has expired")
-            if event["e"] not in ("ORDER_TRADE_UPDATE", "ALGO_UPDATE"):
-                return []
-            if not (rules := self._rules_by_venue_symbol.get(event["o"]["s"])):
-                self._sight(event["o"]["s"])
-                return []
-            if event["e"] == "ORDER_TRADE_UPDATE":
-                report = parse.order_event(rules, event)
-                is_unclear = any(parse.hides_settlement(rules, each) for each in report.fills)
-                if is_unclear and self._may_have_credits():
-                    report = replace(report, fills=())  # The list of trades names the asset.
-                return [self._whole_order(rules, report)]
-            stop, successor = self._remember(*parse.stop_event(rules, event))
-            # Once one of our stops has triggered, its successor's events speak for it.
-            has_triggered = successor or event["o"]["X"] in ("TRIGGERING", "TRIGGERED", "FINISHED")
-            return [] if has_triggered and parse.is_marked(event["o"]["caid"]) else [stop]
+    def _reports_in(self, event: Any) -> list[ExecutionReport]:
+        if event["e"] == "listenKeyExpired":
+            raise VenueError("The stream's listen key has expired")
+        if event["e"] not in ("ORDER_TRADE_UPDATE", "ALGO_UPDATE"):
+            return []
+        if not (rules := self._rules_by_venue_symbol.get(event["o"]["s"])):
+            self._sight(event["o"]["s"])
+            return []
+        if event["e"] == "ORDER_TRADE_UPDATE":
+            report = parse.order_event(rules, event)
+            is_unclear = any(parse.hides_settlement(rules, each) for each in report.fills)
+            if is_unclear and self._may_have_credits():
+                report = replace(report, fills=())  # The list of trades names the asset.
+            return [self._whole_order(rules, report)]
+        stop, successor = self._remember(*parse.stop_event(rules, event))
+        # Once one of our stops has triggered, its successor's events speak for it.
+        has_triggered = successor or event["o"]["X"] in ("TRIGGERING", "TRIGGERED", "FINISHED")
+        return [] if has_triggered and parse.is_marked(event["o"]["caid"]) else [stop]
 
     def _may_have_credits(self) -> bool:
         if self._has_credits is None:

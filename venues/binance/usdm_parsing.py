@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from venues.binance.common import SIDES, TIMES_IN_FORCE, check_symbol, is_ours, status_of, whole_id
-from venues.payload import amount, evidence, from_ms, name, number, rows, text
+from venues.fills import perpetual_fill
+from venues.payload import amount, evidence, from_ms, name, number, optional, renamed, rows, text
 from venues.types import (
     ZERO,
     Activity,
@@ -18,7 +18,6 @@ from venues.types import (
     InstrumentSpec,
     OrderType,
     PositionDetail,
-    Side,
     Status,
     Terms,
     TimeInForce,
@@ -96,8 +95,8 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
         client_order_id=client_id,
         status=status,
         executed=amount(row["executedQty"]),
-        time=_time(row, "updateTime"),
-        created_at=_time(row, "time"),
+        time=optional(from_ms, row.get("updateTime")),
+        created_at=optional(from_ms, row.get("time")),
         reason=reason or forced,
         forced=bool(forced),
         raw=evidence(row),
@@ -120,8 +119,8 @@ def stop(rules: InstrumentSpec, row: Any) -> tuple[ExecutionReport, str]:
         client_order_id=client_id.removesuffix(STOP_SUFFIX) if is_marked(client_id) else client_id,
         status=status,
         executed=ZERO,
-        time=_time(row, "updateTime"),
-        created_at=_time(row, "createTime"),
+        time=optional(from_ms, row.get("updateTime")),
+        created_at=optional(from_ms, row.get("createTime")),
         reason=reason,
         raw=evidence(row),
     )
@@ -147,37 +146,29 @@ def under(stop: ExecutionReport, successor: ExecutionReport) -> ExecutionReport:
 
 def trade(rules: InstrumentSpec, row: Any) -> Fill:
     check_symbol(rules, row)
-    side, quantity, price = SIDES[row["side"]], amount(row["qty"]), amount(row["price"])
-    if not quantity or not price:
-        raise ValueError("a fill has no quantity or no price")
     fee = number(row["commission"])
-    fee_asset = name(row["commissionAsset"]) if fee else ""
     in_credits = CREDITS in (row.get("marginAsset"), row.get("commissionAsset"))
-    movements = {
-        position_key(rules.symbol): quantity if side is Side.BUY else -quantity,
-        CREDITS if in_credits else rules.quote: number(row["realizedPnl"]),
-    }
-    movements[fee_asset] = movements.get(fee_asset, ZERO) - fee
-    return Fill(
-        symbol=rules.symbol,
+    return perpetual_fill(
+        rules,
+        row,
+        realized=number(row["realizedPnl"]),
+        settled_in=CREDITS if in_credits else rules.quote,
         venue_order_id=whole_id(row["orderId"]),
         trade_id=whole_id(row["id"]),
-        side=side,
-        quantity=quantity,
-        price=price,
+        side=SIDES[row["side"]],
+        quantity=amount(row["qty"]),
+        price=amount(row["price"]),
         fee=fee,
-        fee_asset=fee_asset,
+        fee_asset=name(row["commissionAsset"]) if fee else "",
         time=from_ms(row["time"]),
-        movements={key: change for key, change in movements.items() if change},
-        raw=evidence(row),
     )
 
 
 def order_event(rules: InstrumentSpec, message: Any) -> ExecutionReport:
     body = message["o"]
-    report = replace(order(rules, _renamed(body, _ORDER_FIELDS)), raw=evidence(message))
+    report = replace(order(rules, renamed(body, _ORDER_FIELDS)), raw=evidence(message))
     if body["x"] in ("TRADE", "CALCULATED") and amount(body["l"]):
-        fill = trade(rules, {"commission": 0, **_renamed(body, _TRADE_FIELDS)})
+        fill = trade(rules, {"commission": 0, **renamed(body, _TRADE_FIELDS)})
         return replace(report, fills=(fill,))
     return replace(report, created_at=report.time if body["x"] == "NEW" else None)
 
@@ -188,7 +179,7 @@ def hides_settlement(rules: InstrumentSpec, fill: Fill) -> bool:
 
 
 def stop_event(rules: InstrumentSpec, message: Any) -> tuple[ExecutionReport, str]:
-    return stop(rules, {**_renamed(message["o"], _STOP_FIELDS), "updateTime": message["T"]})
+    return stop(rules, {**renamed(message["o"], _STOP_FIELDS), "updateTime": message["T"]})
 
 
 def symbol_of(venue_symbol: Any) -> str:
@@ -263,11 +254,3 @@ def _terms(rules: InstrumentSpec, row: Any, quantity: Decimal, trigger: Decimal 
 
 def _figure(row: Any, field: str) -> Decimal | None:
     return max(number(row.get(field) or 0), ZERO) or None
-
-
-def _time(row: Any, field: str) -> datetime | None:
-    return from_ms(row[field]) if row.get(field) else None
-
-
-def _renamed(body: Any, fields: Mapping[str, str]) -> dict[str, Any]:
-    return {field: body[letter] for letter, field in fields.items() if letter in body}

@@ -6,12 +6,13 @@ Every list is read every time. A gap's sign cannot rule one out: a gain of 50 ma
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
 
-from venues import clock
+from venues import clock, unreadable
 from venues.binance.wallet_lists import LISTS, Paging, WalletList
 from venues.interface import VenueError
 from venues.payload import rows, to_ms, understanding
@@ -46,7 +47,9 @@ class Wallet:
         read_list, places = partial(self._read_list, since, until), range(len(LISTS))
         if self._side_by_side:
             with ThreadPoolExecutor(len(LISTS), "wallet") as pool:
-                readings = list(pool.map(read_list, places))
+                # With the caller's context, in which rows may be set aside.
+                jobs = [pool.submit(copy_context().run, read_list, place) for place in places]
+                readings = [job.result() for job in jobs]
         else:
             readings = list(map(read_list, places))
         found = (each for reading in readings for each in reading.activities)
@@ -61,7 +64,7 @@ class Wallet:
         try:
             with understanding(f"The reply to GET {source.endpoint.path}"):
                 listed = self._rows(source, since, until)
-                found = list(filter(None, map(source.parse_row, listed)))
+                found = unreadable.each(listed, source.parse_row)
         except VenueError as error:
             if self._is_stand_in and isinstance(error, Refused) and error.status in NOT_SERVED:
                 return Reading([], [])

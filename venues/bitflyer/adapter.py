@@ -3,29 +3,31 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 import ccxt
 import orjson
 from redis import Redis
 
-from venues import clock
+from venues import clock, unreadable
 from venues.backlog import Backlog
 from venues.bitflyer import parsing
 from venues.bitflyer.capabilities import BITFLYER
 from venues.bitflyer.parsing import ORDER_ID
 from venues.budget import Counts, Tier
 from venues.interface import Connection, Listing, Unsupported, VenueError
+from venues.paging import Page, Params, pages, readable
 from venues.payload import from_iso, name, rows, understanding, whole
-from venues.refusals import CLIENT_ERRORS, ErrorCategory, ErrorMapping, Refused
+from venues.refusals import REFUSING, ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint, RestVenue
 from venues.symbols import as_pairs, meant_by
-from venues.transport import Reply, Transport
+from venues.transport import Transport
 from venues.types import (
     Activity,
     ExecutionReport,
@@ -68,7 +70,6 @@ WATCH_SECONDS = 600
 WINDOW_SECONDS = 300
 HISTORY_OVERLAP = timedelta(minutes=1)
 SECOND = timedelta(seconds=1)
-REFUSING = CLIENT_ERRORS | {200}  # An error can come inside a success.
 
 
 class _Signer(ccxt.bitflyer):
@@ -128,13 +129,8 @@ class Bitflyer(RestVenue):
             **self._count_left(headers, "x-orderrequest-ratelimit", "orders", WINDOW_SECONDS),
         }
 
-    def _parse[T](self, endpoint: Endpoint, reply: Reply, parse: Callable[[Any], T]) -> T:
-        def unless_error(payload: Any) -> T:
-            if isinstance(payload, dict) and payload.get("status", 0) < 0:
-                raise self._refusal(endpoint, reply)
-            return parse(payload)
-
-        return super()._parse(endpoint, reply, unless_error)
+    def _is_error(self, payload: Any) -> bool:
+        return isinstance(payload, dict) and payload.get("status", 0) < 0
 
     def check_account(self) -> list[str]:
         self.holdings()
@@ -311,7 +307,8 @@ class Bitflyer(RestVenue):
         """Every open order, and then as many others as fit."""
 
         def parse(reply: Any) -> list[Any]:
-            if sum(row["child_order_state"] == "ACTIVE" for row in rows(reply)) >= MOST_OPEN_ORDERS:
+            ended = readable(rows(reply), lambda row: row["child_order_state"] != "ACTIVE")
+            if len(reply) - sum(ended) >= MOST_OPEN_ORDERS:
                 raise VenueError(f"{symbol} has more open orders than one list can show")
             return reply
 
@@ -320,8 +317,7 @@ class Bitflyer(RestVenue):
 
     def _reports(self, symbol: str, found: list[Any]) -> list[ExecutionReport]:
         """Oldest first. An order that ended between two pages is on both, and the later counts."""
-        with understanding("The list of orders"):
-            reports = [parsing.order(self._followed(symbol), row) for row in found]
+        reports = unreadable.each(found, partial(parsing.order, self._followed(symbol)))
         return list({each.venue_order_id: each for each in reports}.values())[::-1]
 
     # Money.
@@ -335,8 +331,7 @@ class Bitflyer(RestVenue):
 
     def _fills(self, symbol: str, since: datetime, filters: Mapping[str, str]) -> list[Fill]:
         found = self._back_to(since, "exec_date", EXECUTIONS, {**self._product(symbol), **filters})
-        with understanding("The list of fills"):
-            return [parsing.fill(self._followed(symbol), row) for row in reversed(found)]
+        return unreadable.each(found[::-1], partial(parsing.fill, self._followed(symbol)))
 
     def holdings(self) -> Holdings:
         holdings = self._read(BALANCE, {}, parsing.holdings)
@@ -357,8 +352,7 @@ class Bitflyer(RestVenue):
         history, until = self._histories[currency], self.now()
         start = history.unread_from(since)
         found = self._back_to(start, "event_date", BALANCE_HISTORY, {"currency_code": currency})
-        with understanding("The balance history"):
-            return history.extend(since, until, filter(None, map(parsing.activity, found)))
+        return history.extend(since, until, unreadable.each(found, parsing.activity))
 
     def _product(self, symbol: str) -> dict[str, Any]:
         return {"product_code": self._followed(symbol).venue_symbol}
@@ -372,18 +366,18 @@ class Bitflyer(RestVenue):
         first_page: list[Any] | None = None,
     ) -> list[Any]:
         """Rows, newest first, to somewhat before `since`. No list can be filtered by time."""
-        params = {**params, "count": PAGE}
-        page = self._read(endpoint, params, rows) if first_page is None else first_page
-        found = list(page)
-        with understanding(f"The reply to {endpoint.path}"):
-            while len(page) >= PAGE:
-                ended = [row for row in page if row["id"]]
-                if all(from_iso(row[time_field]) < since for row in ended[-OLD_ROWS:]):
-                    break
-                before = min(whole(row["id"]) for row in ended)
-                if before >= params.get("before", before + 1):
-                    raise ValueError("its pages repeat")
-                params["before"] = before
-                page = self._read(endpoint, params, rows)
-                found += page
-        return found
+
+        def turn(page: Page) -> Params | None:
+            ended = readable(page.rows, lambda row: (whole(row["id"]), from_iso(row[time_field])))
+            ended = [(number, time) for number, time in ended if number]
+            if len(page.rows) < PAGE or (ended and all(t < since for _, t in ended[-OLD_ROWS:])):
+                return None
+            return {"before": min(ended)[0], "count": PAGE}
+
+        first = {**params, "count": PAGE}
+
+        def read(asked: Params) -> Any:
+            is_known = asked is first and first_page is not None
+            return first_page if is_known else self._read(endpoint, asked, rows)
+
+        return [row for page in pages(read, first, turn, rows) for row in page]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from venues.fills import spot_fill
 from venues.payload import amount, evidence, from_iso, name, number, rows
 from venues.types import (
     ZERO,
@@ -99,23 +100,17 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
 
 def fill(rules: InstrumentSpec, row: Any) -> Fill:
     """The commission is in the base currency, on either side."""
-    quantity, price, fee = _size(row["size"]), _size(row["price"]), _figure(row["commission"])
-    if not quantity or not price:
-        raise ValueError("a fill has no quantity or no price")
-    side = _SIDES[row["side"]]
-    bought = quantity if side is Side.BUY else -quantity
-    return Fill(
-        symbol=rules.symbol,
+    return spot_fill(
+        rules,
+        row,
         venue_order_id=name(row[ORDER_ID]),
         trade_id=name(row["id"]),
-        side=side,
-        quantity=quantity,
-        price=price,
-        fee=fee,
+        side=_SIDES[row["side"]],
+        quantity=_size(row["size"]),
+        price=_size(row["price"]),
+        fee=_figure(row["commission"]),
         fee_asset=rules.base,
         time=from_iso(row["exec_date"]),
-        movements={rules.base: bought - fee, rules.quote: -bought * price},
-        raw=evidence(row),
     )
 
 

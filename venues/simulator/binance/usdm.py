@@ -90,6 +90,7 @@ class Usdm(Engine):
             "GET /fapi/v3/balance": Route(self._balances, "holdings", 5),
             "GET /fapi/v3/positionRisk": Route(self._positions, "holdings", 5),
             "GET /fapi/v1/positionSide/dual": Route(self._position_mode, "other", 30),
+            "GET /fapi/v1/accountConfig": Route(self._settings, "other", 5),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
             "GET /fapi/v1/income": Route(
                 self._income, "activities", 30, "startTime endTime limit page"
@@ -237,6 +238,12 @@ class Usdm(Engine):
 
     def _position_mode(self, call: Call, params: Params) -> Any:
         return {"dualSidePosition": self.exchange.accounts[call.key].settings["hedge_mode"]}
+
+    def _settings(self, call: Call, params: Params) -> Any:
+        in_credits = bool(self.exchange.accounts[call.key].settings.get("settles_in"))
+        rights = {"canTrade": True, "canDeposit": True, "canWithdraw": True}
+        mode = {**self._position_mode(call, params), "multiAssetsMargin": in_credits}
+        return {"feeTier": 0, **rights, **mode, "updateTime": 0, "tradeGroupId": -1}
 
     def _account(self, call: Call, params: Params) -> Any:
         account, wallet = self.exchange.accounts[call.key], self.view(call).wallet
