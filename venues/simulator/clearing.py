@@ -29,6 +29,14 @@ class Clearing(ABC):
     def settle(self, account: Account, trade: Trade) -> None:
         """Fill in the trade's fee and movements. The exchange applies them."""
 
+    def of(self, market: Market) -> Clearing:
+        """The part that keeps this market's money."""
+        return self
+
+    def spendable(self, account: Account, asset: str) -> Decimal:
+        """How much may leave the wallet."""
+        return account.wallet.free(asset)
+
     def executable(self, account: Account, order: Order) -> Decimal:
         """How much of the order may still trade. At zero it expires."""
         return order.remaining

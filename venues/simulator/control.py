@@ -1,12 +1,16 @@
 """The client of the control API. Its methods are those of the classes in `commands`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import orjson
 
-from venues.simulator import commands
+from venues.simulator.commands.accounts import Accounts
+from venues.simulator.commands.markets import Markets
+from venues.simulator.commands.mischief import Mischief
+from venues.simulator.commands.orders import Orders
+from venues.simulator.commands.perpetuals import Perpetuals
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import json_reply
 from venues.simulator.records import Denied
@@ -14,6 +18,7 @@ from venues.transport import HttpTransport, Reply, Request
 from venues.types import plain
 
 TIMEOUT_SECONDS = 60
+GROUPS = (Accounts, Markets, Orders, Perpetuals, Mischief)
 
 
 class ControlError(Exception):
@@ -47,10 +52,21 @@ def answer(simulator: Simulator, name: str, body: bytes) -> Reply:
     """Run one command. The body has its named arguments, and any others as a list under `args`."""
     try:
         options = dict(orjson.loads(body or b"{}"))
-        result = commands.run(simulator, name, options.pop("args", ()), options)
+        result = _run(simulator, name, options.pop("args", ()), options)
     except (Denied, TypeError, ValueError) as error:
         return json_reply({"error": str(error)}, 400)
     return json_reply(orjson.Fragment(_encode(result)))
+
+
+def _run(simulator: Simulator, name: str, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    for group in (simulator.dialect.commands(), *(each(simulator) for each in GROUPS)):
+        if not name.startswith("_") and (command := getattr(group, name, None)):
+            simulator.clock.run_due()
+            try:
+                return command(*args, **options)
+            finally:
+                simulator.commit()
+    raise ValueError(f"There is no command {name}")
 
 
 def _encode(value: Any) -> bytes:

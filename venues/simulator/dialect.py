@@ -15,7 +15,7 @@ from venues.simulator.records import Account, Change, Market, Order
 from venues.simulator.streams import Line
 from venues.simulator.views import View
 from venues.transport import Reply
-from venues.types import Status, Terms
+from venues.types import InstrumentSpec, Status, Terms
 
 if TYPE_CHECKING:
     from venues.simulator.core import Simulator
@@ -72,6 +72,10 @@ class Dialect(ABC):
     def placed_as(self, order: Order) -> str:
         """The `client_order_id` under which the adapter knows an order."""
         return order.client_id
+
+    def venue_symbol(self, model: InstrumentSpec, base: str, quote: str) -> str:
+        """The venue's name for a new market of the same kind as `model`."""
+        return base + model.venue_symbol.removeprefix(model.base).replace(model.quote, quote)
 
     def place_by_hand(self, account: Account, terms: Terms, client_id: str) -> Order:
         return self.exchange.place(account, terms, client_id, "hand")

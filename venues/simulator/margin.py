@@ -107,9 +107,12 @@ class Margin(Clearing):
                 self.liquidate(account, asset)
 
     def liquidate(self, account: Account, asset: str) -> None:
-        """End every order and close every position. The insurance fund takes a fee, or the debt."""
+        """End every order on a perpetual, and close every position. The insurance fund takes a
+        fee, or the debt."""
         for order in self.exchange.archives[account.key].open_orders():
-            self.exchange.close(order, Status.EXPIRED, liquidated=True)
+            market = self.exchange.markets[order.terms.symbol]
+            if isinstance(self.exchange.clearing.of(market), Margin):
+                self.exchange.close(order, Status.EXPIRED, liquidated=True)
         fee = ZERO
         for position in self._backed_by(account.wallet, asset):
             fee += rounded_up(position.value * LIQUIDATION_FEE_RATE)
