@@ -1,10 +1,11 @@
 """The one rule for which symbol a spelling means, on a venue's list or an account's.
 
     BTC/USDT         btc-usdt  BTC_USDT  BTCUSDT  BINANCE:BTCUSDT
-    its perpetual    those, and BTC/USDT:USDT  BTCUSDT.P  BTCUSDT-PERP  BTC-USDT-SWAP
+    its perpetual    BTC/USDT:USDT  BTCUSDT.P  BTCUSDT-PERP  BTC-USDT-SWAP
     BRK.B            brk-b  BRK/B  NYSE:BRK.B
 
-A perpetual's spelling never means spot, nor another country's ticker a US share.
+A perpetual's spelling never means spot, nor another country's ticker a US share. A spot spelling
+means the perpetual only on a venue that has no spot, where the perpetual is named BTC/USDT.
 """
 
 import re
@@ -30,6 +31,11 @@ def meant_by(typed: Iterable[str], listed: Iterable[InstrumentSpec]) -> list[Ins
     ]
 
 
+def has_settlement_asset(symbol: str) -> bool:
+    """As in BTC/USDT:USDT, which is how a perpetual is named beside spot."""
+    return ":" in symbol
+
+
 def as_pairs(typed: Iterable[str]) -> set[str]:
     """Each way to read these as pairs, in the form BTCUSDT."""
     return {_SEPARATORS.sub("", each) for each in _readings(typed, _ANY_EXCHANGE)} - {""}
@@ -52,6 +58,8 @@ def _readings(typed: Iterable[str], exchanges: re.Pattern[str]) -> set[str]:
 
 
 def _pair_names(rules: InstrumentSpec) -> set[str]:
+    pair = rules.symbol.partition(":")[0]
     # ccxt marks a perpetual with the asset that it settles in.
     marks = ("", rules.quote, *_PERPETUAL_MARKS) if rules.perpetual else ("",)
-    return {name + mark for name in as_pairs([rules.symbol, rules.venue_symbol]) for mark in marks}
+    names = {name + mark for name in as_pairs([pair, rules.venue_symbol]) for mark in marks}
+    return names - as_pairs([pair]) if has_settlement_asset(rules.symbol) else names

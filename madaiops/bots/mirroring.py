@@ -54,7 +54,7 @@ def closing_half(journal: Journal, strategy: str, signal: Signal, why: str) -> P
 
 
 def _to_position(journal: Journal, signal: Signal, position: Decimal) -> Plan:
-    capabilities = journal.account.capabilities
+    capabilities = journal.account.capabilities_of(signal.symbol)
     if position < 0 and not capabilities.keeps_positions:
         why = f"it asks for {plain(position)}, and {capabilities.title} has no short positions"
         return replace(_to_position(journal, signal, ZERO), shortfall=why)
@@ -65,7 +65,7 @@ def _to_position(journal: Journal, signal: Signal, position: Decimal) -> Plan:
 
 
 def _by_quantity(journal: Journal, strategy: str, signal: Signal, change: Decimal) -> Plan:
-    symbol, capabilities = signal.symbol, journal.account.capabilities
+    symbol, capabilities = signal.symbol, journal.account.capabilities_of(signal.symbol)
     rules = journal.instruments[symbol].rules
     if not (signal.round and abs(change) >= rules.step):
         terms_rules.check_number("quantity", abs(change), rules.step)
@@ -115,13 +115,14 @@ def _is_at_market(signal: Signal) -> bool:
 
 
 def _closing_size(journal: Journal, symbol: str, held: Decimal) -> Decimal:
-    rules, capabilities = journal.instruments[symbol].rules, journal.account.capabilities
+    rules = journal.instruments[symbol].rules
+    capabilities = journal.account.capabilities_of(symbol)
     return terms_rules.less_its_fee(abs(held), Side.reducing(held), rules, capabilities)
 
 
 def _fees(journal: Journal, strategy: str, symbol: str, change: Decimal) -> Decimal:
     """By how much fees in the coin can have left the position below the script's."""
-    if journal.account.capabilities.keeps_positions:
+    if journal.account.capabilities_of(symbol).keeps_positions:
         return ZERO
     flat = sizing.earlier_targets(journal, strategy, symbol).filter(target_position=0).last()
     fills = Fill.objects.filter(

@@ -91,6 +91,14 @@ def _healed_plot(counts: list[int]) -> plots.Plot:
     return plots.bars(counts, HOURS_PLOTTED, label)
 
 
+def _reduce_only(capabilities: VenueCapabilities) -> str:
+    if capabilities.enforces_reduce_only:
+        return "It enforces reduce-only itself."
+    if capabilities.perpetuals and capabilities.perpetuals.enforces_reduce_only:
+        return "It enforces reduce-only itself on perpetuals. On spot, MadaiOps does."
+    return "Reduce-only is enforced by MadaiOps, not by the venue."
+
+
 def guarantees(capabilities: VenueCapabilities) -> list[str]:
     rule = capabilities.duplicate_rule
     if rule == DuplicateRule.REFUSED_FOR_GOOD:
@@ -109,8 +117,6 @@ def guarantees(capabilities: VenueCapabilities) -> list[str]:
         "Fills come over a stream, and are checked over REST."
         if capabilities.has_stream
         else "There is no stream: fills are found by asking.",
-        "It enforces reduce-only itself."
-        if capabilities.enforces_reduce_only
-        else "Reduce-only is enforced by MadaiOps, not by the venue.",
+        _reduce_only(capabilities),
         *([forgets] if capabilities.forgets_unfilled_orders else []),
     ]

@@ -131,11 +131,13 @@ class _Books:
         live = [each for each in self.unbooked if (each.strategy, each.symbol) == mine]
         resting = [each for each in self.resting if each.symbol == instrument.symbol]
         held = [each for each in self.with_held_targets if each.symbol == instrument.symbol]
-        enforced = holding if self.status.account.capabilities.enforces_reduce_only else None
+        capabilities = self.status.account.capabilities_of(instrument.symbol)
+        enforced = holding if capabilities.enforces_reduce_only else None
         entry, price = position.entry_price or None, instrument.price
         return {
             **self._size(position.quantity, instrument, live),
             "strategy": position.strategy,
+            "has_stops": capabilities.has_stops,
             "protection": position.quantity
             and protection_of(position, resting, held, instrument, enforced),
             "entry": entry,
@@ -150,6 +152,7 @@ class _Books:
         def total(side: Side, figure: str) -> Decimal:
             return sum((getattr(each, figure) for each in live if each.side == side), ZERO)
 
+        capabilities = self.status.account.capabilities_of(instrument.symbol)
         unsure = "unsure" if self.status.feed == Feed.LIVE else "sent"
         return {
             "quantity": quantity,
@@ -158,9 +161,7 @@ class _Books:
             "buying": total(Side.BUY, "on_order"),
             "selling": total(Side.SELL, "on_order"),
             "dust": is_dust(quantity, instrument.price, instrument.rules),
-            "can_close": can_close(
-                quantity, instrument.price, instrument.rules, self.status.account.capabilities
-            ),
+            "can_close": can_close(quantity, instrument.price, instrument.rules, capabilities),
         }
 
     def _margin(self, instrument: Instrument) -> dict[str, Decimal]:

@@ -65,7 +65,10 @@ def plan(account: Account, symbol: str | None) -> list[Terms]:
     tick = rules.tick or Decimal("0.01")
     highest = _rounded(market * (100 - PERCENT_BELOW) / 100, tick, ROUND_FLOOR)
     prices = [highest - tick * number for number in range(len(TRANSPORTS))]
-    quantity, post_only = _smallest(rules, prices[-1]), account.capabilities.post_only
+    quantity, post_only = (
+        _smallest(rules, prices[-1]),
+        account.capabilities_of(rules.symbol).post_only,
+    )
     return [
         Terms(rules.symbol, Side.BUY, OrderType.LIMIT, quantity, price, post_only=post_only)
         for price in prices

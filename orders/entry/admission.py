@@ -27,7 +27,8 @@ def admit(
     """A stop that protects a position passes a pause and the limits on size. It is then
     reduce-only, and cut to fit."""
     journal = limiter.journal
-    terms_rules.check(terms, journal.instruments[terms.symbol].rules, journal.account.capabilities)
+    rules = journal.instruments[terms.symbol].rules
+    terms_rules.check(terms, rules, journal.account.capabilities_of(terms.symbol))
     gate.check_spares_brackets(limiter.exposure, terms)
     if not terms.reduce_only and _competes_with_a_bracket(limiter.exposure, strategy, terms):
         checks = _admit(limiter, strategy, replace(terms, reduce_only=True), by_person).checks

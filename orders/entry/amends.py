@@ -136,7 +136,7 @@ def _plan(journal: Journal, original: Order, actor: Actor, change: Change) -> Pl
     rest = replacing.rest_of(original, max(total - executed, ZERO), change)
     admission = Admission([])
     rules = journal.instruments[original.symbol].rules
-    too_small = terms_rules.is_too_small(rest, rules, journal.account.capabilities)
+    too_small = terms_rules.is_too_small(rest, rules, journal.account.capabilities_of(rest.symbol))
     if rest.quantity and not (original.executed_quantity and too_small):
         limiter = Limiter(Exposure(journal, leaving=original))
         admission = admit(limiter, original.strategy, rest, actor.is_person)

@@ -31,9 +31,7 @@ def check_entry(exposure: Exposure, strategy: str, entry: Terms, levels: Levels)
         how = "to protect what is held, leave out the type and any other price"
         raise Invalid(f"a reduce-only order opens nothing; {how}", field=levels.field)
     exits, side = Exits(exposure, entry.symbol), entry.side.opposite
-    terms_rules.check(
-        entry, exits.journal.instruments[entry.symbol].rules, exits.journal.account.capabilities
-    )
+    terms_rules.check(entry, exits.journal.instruments[entry.symbol].rules, exits.capabilities)
     closed_first = max(side.sign * exits.position(strategy), ZERO)
     if entry.quantity <= closed_first:
         problem = f"this {entry.side} only reduces the position of {strategy}"
@@ -44,10 +42,7 @@ def check_entry(exposure: Exposure, strategy: str, entry: Terms, levels: Levels)
 def first_exit(exposure: Exposure, strategy: str, held: HeldPosition, levels: Levels) -> Terms:
     """The stop of a bracket on a held position, or if it has none its target."""
     exits = Exits(exposure, held.symbol)
-    rules, capabilities = (
-        exits.journal.instruments[held.symbol].rules,
-        exposure.journal.account.capabilities,
-    )
+    rules, capabilities = exits.journal.instruments[held.symbol].rules, exits.capabilities
     if not (position := exits.position(strategy)):
         raise Invalid(f"{strategy} holds no {held.symbol} to protect", field="symbol")
     side = Side.reducing(position)
@@ -77,7 +72,7 @@ def check(
     adds_a_stop: bool = True,
 ) -> None:
     """That exits on `side` could be placed for a position of that size."""
-    journal, capabilities = exits.journal, exits.journal.account.capabilities
+    journal, capabilities = exits.journal, exits.capabilities
     rules = journal.instruments[exits.symbol].rules
     _check_offered(exits, levels)
     for checked, prices in _references(exits, levels, entry):
@@ -139,7 +134,7 @@ def check_move(journal: Journal, order: Order, asked: Levels, actor: Actor) -> F
     size += sum(each.remaining_quantity for each in family.open_entries)
     adds_a_stop = not family.bracket.stop_loss
     exits = Exits(exposure, order.symbol)
-    whole = size // 1 if journal.account.capabilities.fractions_need else size
+    whole = size // 1 if exits.capabilities.fractions_need else size
     check(exits, order.strategy, family.side, whole, asked, entry, adds_a_stop=adds_a_stop)
     by_person = actor.is_person
     terms = check_pause(journal, order.strategy, family.side, order.symbol, asked, by_person)
@@ -151,7 +146,8 @@ def check_pause(
     journal: Journal, strategy: str, side: Side, symbol: str, asked: Levels, by_person: bool
 ) -> Terms:
     """New levels pass a pause as such exits would. Returns the one that passes the fewest."""
-    rules, capabilities = journal.instruments[symbol].rules, journal.account.capabilities
+    rules = journal.instruments[symbol].rules
+    capabilities = journal.account.capabilities_of(symbol)
     terms = target_terms(side, asked, rules) or stop_terms(side, asked, rules, capabilities)
     assert terms
     gate.check_pause(journal, strategy, terms, by_person)
@@ -178,7 +174,7 @@ def check_entry_price(journal: Journal, order: Order, entry: Terms) -> None:
 
 
 def _check_offered(exits: Exits, levels: Levels) -> None:
-    capabilities = exits.journal.account.capabilities
+    capabilities = exits.capabilities
     if not capabilities.has_stops:
         problem = f"{capabilities.title} has no stop orders, so it cannot keep a bracket"
         raise Invalid(problem, field=levels.field)
@@ -205,7 +201,7 @@ def _references(
 
 
 def _check_room_for_a_stop(exits: Exits, strategy: str, side: Side, levels: Levels) -> None:
-    capabilities = exits.journal.account.capabilities
+    capabilities = exits.capabilities
     gate.check_number_of_stops(exits, "stop_loss")
     if capabilities.refuses_wash_trades and not levels.take_profit:
         opposite = exits.journal.account.orders.open().filter(
@@ -220,7 +216,7 @@ def _check_room_for_a_stop(exits: Exits, strategy: str, side: Side, levels: Leve
 
 def _uncovered(exits: Exits, strategy: str, for_a_stop: bool) -> Decimal:
     own = [e for e in exits.wanted if e.owner == strategy and not e.is_bracket_exit]
-    if is_enforced := exits.journal.account.capabilities.enforces_reduce_only:
+    if is_enforced := exits.capabilities.enforces_reduce_only:
         own = [each for each in own if each.is_stop == for_a_stop]
     side = Side.reducing(position := exits.position(strategy))
     taken = [each.size for each in as_exits(own) if each.side == side]

@@ -41,7 +41,7 @@ class Flattening:
 def terms_to_close(journal: Journal, holder: str | None, symbol: str) -> Terms:
     """For a strategy's position, or with None for all that the account holds."""
     instrument, exits = journal.instruments[symbol], Exits(Exposure(journal), symbol)
-    rules, capabilities = instrument.rules, journal.account.capabilities
+    rules, capabilities = instrument.rules, exits.capabilities
     staying = ZERO if holder else held_through_other_symbols(journal, symbol)
     if not (size := exits.position(holder) - staying):
         why = f": strategies hold this {rules.base} through other symbols" if staying else ""
@@ -84,7 +84,7 @@ def _netting_price(journal: Journal, symbol: str) -> Decimal | None:
     """None unless strategies hold positions that add up to nothing that could be closed."""
     instrument, held = journal.instruments[symbol], allocations.holders(journal, symbol)
     total, price = sum(held.values(), ZERO), instrument.recent_price(journal.now)
-    closable = can_close(total, price, instrument.rules, journal.account.capabilities)
+    closable = can_close(total, price, instrument.rules, journal.account.capabilities_of(symbol))
     return None if closable or set(held) == {allocations.UNALLOCATED} else price
 
 
@@ -144,7 +144,7 @@ def in_the_way(journal: Journal, holder: str | None, terms: Terms) -> list[Order
     same_side = journal.account.orders.open().filter(symbol=terms.symbol, side=terms.side)
     resting = same_side.exclude(type=OrderType.MARKET).order_by("pk")
     # Such a venue lets a stop rest until the position has gone, so there is no gap.
-    exits_stay = journal.account.capabilities.enforces_reduce_only
+    exits_stay = journal.account.capabilities_of(terms.symbol).enforces_reduce_only
     return [
         each
         for each in journal.track(resting.filter(strategy=holder) if holder else resting)

@@ -147,8 +147,9 @@ def _named(
 def _in_normal_form(journal: Journal, decision: Decision, strategy: str) -> Decision:
     key = decision.idempotency_key
     key = key and clean_name(key, "Idempotency-Key", LONGEST_KEY)
-    terms, capabilities = decision.terms, journal.account.capabilities
+    terms = decision.terms
     symbol = journal.symbol_meant_by(terms.symbol)
+    capabilities = journal.account.capabilities_of(symbol)
     match terms:
         case Target():
             in_force = terms_rules.with_defaults(terms.shape, symbol, capabilities).time_in_force

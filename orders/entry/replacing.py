@@ -123,7 +123,7 @@ def finish(journal: Journal, original: Order) -> None:
     elif terms.quantity <= 0:
         reason = covered if rest.quantity <= 0 else "No position is left for it to reduce."
         cancels.end_amend(journal, original, Amend.Result.NOTHING_LEFT, reason, SYSTEM)
-    elif terms_rules.is_too_small(terms, rules, journal.account.capabilities):
+    elif terms_rules.is_too_small(terms, rules, journal.account.capabilities_of(terms.symbol)):
         reason = f"The remaining {plain(terms.quantity)} is dust: below the venue's minimum."
         event = cancels.end_amend(journal, original, Amend.Result.DUST, reason, SYSTEM)
         if not original.is_bracket_exit:
@@ -170,7 +170,7 @@ def _may_overlap(journal: Journal, stop: Order, rest: Terms) -> bool:
     """If both stops fired, the venue would stop them at flat, which one of them asks for anyway."""
     if not (stop.is_stop and stop.is_flagged and stop.state == State.WORKING and rest.quantity > 0):
         return False
-    if not journal.account.capabilities.enforces_reduce_only:
+    if not journal.account.capabilities_of(stop.symbol).enforces_reduce_only:
         return False
     exits = Exits(Exposure(journal), stop.symbol)
     size = abs(exits.position(stop.holder))
@@ -193,7 +193,7 @@ def _fitted(journal: Journal, original: Order, rest: Terms) -> Terms:
     ahead = [each for each in others if not (each.amending and each.pk in behind)]
     room = exits.room(original.holder, rest, among=ahead)
     rules = journal.instruments[original.symbol].rules
-    return terms_rules.sized(rest, room, rules, journal.account.capabilities)
+    return terms_rules.sized(rest, room, rules, exits.capabilities)
 
 
 def _add_replacement(journal: Journal, original: Order, request: Amend, terms: Terms) -> Order:

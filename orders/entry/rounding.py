@@ -61,7 +61,9 @@ def _fitted_order(journal: Journal, loose: LooseTerms, made: Order | None) -> Te
         return _worth(journal, terms, loose.quote_quantity)
     if loose.rounds:
         size = _rounded_size(terms.quantity, rules)
-        smaller = terms_rules.sized(terms, size, rules, journal.account.capabilities)
+        smaller = terms_rules.sized(
+            terms, size, rules, journal.account.capabilities_of(terms.symbol)
+        )
         # With nothing left, the refusal should name the quantity that was asked for.
         return smaller if smaller.quantity else terms
     return terms
@@ -69,7 +71,7 @@ def _fitted_order(journal: Journal, loose: LooseTerms, made: Order | None) -> Te
 
 def _worth(journal: Journal, terms: Terms, value: Decimal) -> Terms:
     instrument = journal.instruments[terms.symbol]
-    rules, capabilities = instrument.rules, journal.account.capabilities
+    rules, capabilities = instrument.rules, journal.account.capabilities_of(terms.symbol)
     price = terms.price or terms.stop_price or instrument.recent_price(journal.now)
     if not price:
         problem = f"needs a price of {terms.symbol} from the last {PRICE_LIFETIME.seconds} s"

@@ -134,7 +134,7 @@ def _why_nothing(
     if last.reason == OVERRULED or _was_closed_since(journal, last):
         return OVERRULED
     is_only_fees = abs(change) <= abs(target.position) * FEE_ALLOWANCE
-    if is_only_fees and not journal.account.capabilities.keeps_positions:
+    if is_only_fees and not journal.account.capabilities_of(target.symbol).keeps_positions:
         return f"Nothing to send: {strategy} holds {plain(position)}, the target less fees."
     return ""
 
@@ -178,13 +178,14 @@ def earlier_targets(journal: Journal, strategy: str, symbol: str) -> QuerySet[Or
 
 def _must_pass_flat(exits: Exits, position: Decimal, has_exits: bool) -> list[Decimal]:
     """A stop that fired during one long order would leave it too long."""
-    if not exits.journal.account.capabilities.crosses_zero:
+    if not exits.capabilities.crosses_zero:
         return [position, exits.position(None)]
     return [position] if has_exits else []
 
 
 def _terms(journal: Journal, target: Target, position: Decimal, change: Decimal) -> Terms:
-    rules, capabilities = journal.instruments[target.symbol].rules, journal.account.capabilities
+    rules = journal.instruments[target.symbol].rules
+    capabilities = journal.account.capabilities_of(target.symbol)
     side = Side.BUY if change >= 0 else Side.SELL
     reduces = position * change < 0 and abs(change) <= abs(position)
     quantity = terms_rules.less_its_fee(abs(change), side, rules, capabilities)
@@ -194,5 +195,5 @@ def _terms(journal: Journal, target: Target, position: Decimal, change: Decimal)
 def is_dust(journal: Journal, terms: Terms) -> bool:
     instrument = journal.instruments[terms.symbol]
     priced = replace(terms, price=terms.price or instrument.price)
-    capabilities = journal.account.capabilities
+    capabilities = journal.account.capabilities_of(terms.symbol)
     return not terms.quantity or terms_rules.is_too_small(priced, instrument.rules, capabilities)

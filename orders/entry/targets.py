@@ -154,14 +154,15 @@ def _exposure(journal: Journal, strategy: str, sizing: Sizing) -> Exposure:
 
 def _check_terms(journal: Journal, terms: Terms) -> None:
     rules = journal.instruments[terms.symbol].rules
-    terms_rules.check(terms, rules, journal.account.capabilities)
+    terms_rules.check(terms, rules, journal.account.capabilities_of(terms.symbol))
     if is_dust(journal, terms):
         problem = f"a {terms.side} of {plain(terms.quantity)} is below the venue's minimum"
         raise Invalid(problem, field="target_position")
 
 
 def _check_target(journal: Journal, target: Target) -> None:
-    rules, capabilities = journal.instruments[target.symbol].rules, journal.account.capabilities
+    rules = journal.instruments[target.symbol].rules
+    capabilities = journal.account.capabilities_of(target.symbol)
     if target.type not in (OrderType.MARKET, OrderType.LIMIT):
         raise Invalid("a target position takes a market or a limit order", field="type")
     terms_rules.check_shape(target.shape, capabilities)

@@ -135,7 +135,7 @@ class Booking:
         if terms_rules.look_alike(order.terms, report.terms):
             return True
         resized = replace(order.terms, quantity=report.terms.quantity)
-        capabilities = self.journal.account.capabilities
+        capabilities = self.journal.account.capabilities_of(order.symbol)
         to_position = order.is_flagged and capabilities.enforces_reduce_only
         to_target = order.oco_group and order.is_stop and capabilities.oco is Oco.CUTS_STOP
         if not ((to_position or to_target) and terms_rules.look_alike(resized, report.terms)):

@@ -200,7 +200,7 @@ class Sender:
         return spare >= PAIR * (self._stops_on_the_move + self._moving_now)
 
     def _flagged_exit_ahead(self, order: Order) -> str:
-        if not self.capabilities.enforces_reduce_only:
+        if not self.journal.account.capabilities_of(order.symbol).enforces_reduce_only:
             return ""
         for other in cutting.replace_flagged_exits(self._exits_in(order.symbol), order):
             self.has_cancelled = True
@@ -244,7 +244,7 @@ class Sender:
         journal = self.journal
         signed_at = journal.now + self.venue.clock_offset
         data: dict[str, object] = {"deadline": (signed_at + REQUEST_LIFETIME).isoformat()}
-        if self.capabilities.enforces_reduce_only:
+        if exits.capabilities.enforces_reduce_only:
             side, size = Side(order.side), order.quantity
             if order.is_exit and not exits.venue_flag_holds(order.holder, side, size):
                 data["unflagged"] = True

@@ -46,7 +46,7 @@ def _fellows(exits: Exits, order: Order) -> list[Order]:
 
 
 def _family_ahead(family: Family, stop: Order) -> str:
-    capabilities, target = family.journal.account.capabilities, family.target
+    capabilities, target = family.capabilities, family.target
     if capabilities.oco and target and not target.is_closed:
         if target is not family.partner:
             return f"Waiting for {target}, the target before it, to end."
@@ -60,7 +60,7 @@ def _family_ahead(family: Family, stop: Order) -> str:
 
 def _old_stop_ahead(exits: Exits, order: Order) -> str:
     """A stop that is moved by cancel and place needs what the old one has set aside."""
-    if not order.is_stop or exits.journal.account.capabilities.enforces_reduce_only:
+    if not order.is_stop or exits.capabilities.enforces_reduce_only:
         return ""
     going = [
         old

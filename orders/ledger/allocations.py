@@ -172,7 +172,7 @@ def _changes(journal: Journal, entry: Allocation) -> list[tuple[str, Decimal]]:
         made = account.adjustments.filter(key__startswith=f"allocation:{entry.reverses_id}:")
         return [(each.strategy, -each.position_change) for each in made]
     changes = {entry.source: -entry.quantity, entry.target: entry.quantity}
-    if UNALLOCATED in changes and not account.capabilities.keeps_positions:
+    if UNALLOCATED in changes and not account.capabilities_of(entry.symbol).keeps_positions:
         # Coins that were only held are no position. Only what outside trades made one of moves.
         traded = book_queries.position_sizes(account.pk).get((UNALLOCATED, entry.symbol), ZERO)
         closes_it = traded * changes[UNALLOCATED] < 0

@@ -117,7 +117,7 @@ def _books(account: Account, moments: Sequence[datetime | None], currency: str) 
     assets = {line.asset for line in totals[-1]} | {each.quote for each in markets.values()}
     assets = (assets | {currency}) - {account.currency}
     quotes = price_queries.quotes_before(account.pk, assets, [m or END_OF_TIME for m in moments])
-    now, has_perpetuals = timezone.now(), account.capabilities.has_perpetuals
+    now, has_perpetuals = timezone.now(), account.has_perpetuals
     return [
         Books(min(moment or now, now), sums, prices, markets, account.currency, has_perpetuals)
         for moment, sums, prices in zip(moments, totals, quotes, strict=True)

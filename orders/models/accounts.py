@@ -13,6 +13,7 @@ from orders.rules.clock import is_recent
 from orders.rules.postings import Market
 from venues.capabilities import VenueCapabilities
 from venues.registry import CAPABILITIES
+from venues.symbols import has_settlement_asset
 from venues.types import InstrumentSpec, position_key
 
 PRICE_LIFETIME = timedelta(seconds=60)
@@ -51,7 +52,18 @@ class Account(models.Model):
 
     @property
     def capabilities(self) -> VenueCapabilities:
+        """Of the venue as a whole. What concerns an order or a position goes by its symbol."""
         return CAPABILITIES[self.venue]
+
+    def capabilities_of(self, symbol: str) -> VenueCapabilities:
+        """It goes by the name, so it takes no query, and the symbol need not be followed."""
+        perpetuals = self.capabilities.perpetuals
+        return perpetuals if perpetuals and has_settlement_asset(symbol) else self.capabilities
+
+    @property
+    def has_perpetuals(self) -> bool:
+        """Then each position that its venue keeps is one. It may hold coins beside them."""
+        return (self.capabilities.perpetuals or self.capabilities).has_perpetuals
 
     def revise(self, **changes: Any) -> None:
         """For a change that each process's adapter must take up."""
@@ -65,13 +77,14 @@ class Account(models.Model):
 
     def holding_key(self, instrument: Instrument) -> str:
         """The balance that a position in this instrument is."""
-        if self.capabilities.keeps_positions:
+        if self.capabilities_of(instrument.symbol).keeps_positions:
             return position_key(instrument.symbol)
         return instrument.rules.base
 
     def market(self, instrument: Instrument) -> Market:
         holding, quote = self.holding_key(instrument), instrument.rules.quote
-        return Market(instrument.symbol, holding, quote, self.capabilities.has_perpetuals)
+        is_perpetual = self.capabilities_of(instrument.symbol).has_perpetuals
+        return Market(instrument.symbol, holding, quote, is_perpetual)
 
 
 class Instrument(models.Model):

@@ -48,7 +48,7 @@ def goes_with_its_target(family: Family, stop: Order) -> bool:
     """Whether the stop, which is about to be sent, is one half of an OCO."""
     if family.open_partner:
         return True
-    bracket, capabilities = family.bracket, family.journal.account.capabilities
+    bracket, capabilities = family.bracket, family.capabilities
     may_rest = bracket.take_profit and not (bracket.target_is_held or bracket.ended_at)
     return bool(capabilities.oco and may_rest and stop.is_stop)
 

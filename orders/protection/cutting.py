@@ -18,7 +18,7 @@ def cut_to_fit(
     exits: Exits, holder: str | None, allowed: dict[int, Decimal], changes: Changes
 ) -> None:
     journal = exits.journal
-    rules, capabilities = journal.instruments[exits.symbol].rules, journal.account.capabilities
+    rules, capabilities = journal.instruments[exits.symbol].rules, exits.capabilities
     for order in exits.wanted:
         size = allowed.get(order.pk, order.unbooked_quantity)
         # A replacement is fitted as it is made, and a market order as it is sent.
@@ -78,4 +78,4 @@ def _is_latest_stop_of_a_bystander(exits: Exits, order: Order, changes: Changes)
     if any(each.strategy == order.holder or each.is_shared_out for each in traded):
         return False
     stops = [each for each in exits.wanted if each.is_stop and each.holder == order.holder]
-    return exits.journal.account.capabilities.enforces_reduce_only and order is stops[-1]
+    return exits.capabilities.enforces_reduce_only and order is stops[-1]

@@ -31,7 +31,7 @@ class Follower:
         self.exits, self.family, self.room = exits, family, room
         self.journal, self.bracket = exits.journal, family.bracket
         self.instrument = self.journal.instruments[exits.symbol]
-        self.capabilities = self.journal.account.capabilities
+        self.capabilities = exits.capabilities
         self.is_behind = False
 
     def follow(self, changes: Changes) -> None:

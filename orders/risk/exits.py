@@ -25,6 +25,7 @@ class Exits:
 
     def __init__(self, exposure: Exposure, symbol: str) -> None:
         self.exposure, self.journal, self.symbol = exposure, exposure.journal, symbol
+        self.capabilities = self.journal.account.capabilities_of(symbol)
 
     @cached_property
     def _stored(self) -> list[Order]:
@@ -76,7 +77,7 @@ class Exits:
             return holding
         held = self.exposure.position(holder, self.symbol) + self._on_their_way.get(holder, ZERO)
         # Where a position is a balance, nobody can sell more than the account has.
-        return held if self.journal.account.capabilities.keeps_positions else min(held, holding)
+        return held if self.capabilities.keeps_positions else min(held, holding)
 
     def covered_by_brackets(self, holder: str) -> dict[int, Decimal]:
         """How much of the position each of its brackets has to cover, by the bracket's id."""
@@ -106,7 +107,7 @@ class Exits:
 
     def _claim(self, family: Family, own: list[Order]) -> Exit:
         bracket, size = family.bracket, family.size
-        if not self.journal.account.capabilities.enforces_reduce_only:
+        if not self.capabilities.enforces_reduce_only:
             its_own = [e for e in own if e.bracket_id == bracket.pk and e.is_bracket_exit]
             size -= sum(each.size for each in as_exits(its_own) if each.goes_first)
         level = bracket.stop_loss or bracket.take_profit
@@ -192,7 +193,7 @@ class Exits:
         return self.sharing(strategy) is Sharing.NONE and not any(others)
 
     def sharing(self, holder: str | None) -> Sharing:
-        if not self.journal.account.capabilities.enforces_reduce_only:
+        if not self.capabilities.enforces_reduce_only:
             return Sharing.ALL
         is_alone = self.position(holder) == self.position(None)
         all_flagged = not any(e.unflagged for e in self.live if e.is_exit and e.holder == holder)

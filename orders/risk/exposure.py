@@ -112,7 +112,7 @@ class Exposure:
         sizes = {
             strategy: self.holding(symbol) if strategy is None else self.position(strategy, symbol)
         }
-        if side == Side.SELL and not self.journal.account.capabilities.keeps_positions:
+        if side == Side.SELL and not self.journal.account.capabilities_of(symbol).keeps_positions:
             sizes[None] = self.holding(symbol)  # Nobody can sell more than the account has.
         room = min(
             -Side(side).sign * size - self.on_order(owner, symbol, side)

@@ -8,7 +8,7 @@ from orders.models import Bracket, Order
 from orders.rules.states import State
 from orders.store import bracket_queries
 from orders.store.journal import Journal
-from venues.capabilities import Oco
+from venues.capabilities import Oco, VenueCapabilities
 from venues.types import ZERO, Side
 
 Role = Order.Role
@@ -20,6 +20,10 @@ class Family:
     bracket: Bracket
     stored: list[Order]
     fees_in_coin: Decimal  # Of its entries. They leave less than was bought.
+
+    @property
+    def capabilities(self) -> VenueCapabilities:
+        return self.journal.account.capabilities_of(self.bracket.symbol)
 
     @property
     def side(self) -> Side:
@@ -64,7 +68,7 @@ class Family:
     def stop_is_spent(self) -> bool:
         """A fill of its target has ended it, as an OCO should."""
         partner = self.partner
-        if self.journal.account.capabilities.oco is Oco.ENDS_STOP:
+        if self.capabilities.oco is Oco.ENDS_STOP:
             return bool(partner and partner.executed_quantity)
         return bool(partner and partner.state == State.FILLED)
 
@@ -75,7 +79,7 @@ class Family:
     def size(self) -> Decimal:
         """As in `Exits.position`, an open exit's fills count only once they are booked. So do an
         entry's where a fee may come out of them."""
-        as_reported = self.journal.account.capabilities.keeps_positions
+        as_reported = self.capabilities.keeps_positions
         entered = (e.executed_quantity if as_reported else e.booked_quantity for e in self.entries)
         exited = (
             each.executed_quantity if each.is_closed else each.booked_quantity
@@ -89,9 +93,10 @@ def load(journal: Journal, brackets: Collection[Bracket]) -> list[Family]:
     if not brackets:
         return []
     orders = journal.track(bracket_queries.orders_that_matter([each.pk for each in brackets]))
-    traded = [each for each in orders if each.role == Role.ENTRY and each.booked_quantity]
+    entered = (each for each in orders if each.role == Role.ENTRY and each.booked_quantity)
+    traded = [e for e in entered if not journal.account.capabilities_of(e.symbol).keeps_positions]
     fees = {}
-    if traded and not journal.account.capabilities.keeps_positions:
+    if traded:
         changes = bracket_queries.position_changes([each.pk for each in traded])
         fees = {e.pk: e.booked_quantity - abs(changes.get(e.pk, ZERO)) for e in traded}
     families = []

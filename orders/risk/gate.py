@@ -50,7 +50,7 @@ def room_to_reduce(exposure: Exposure, holder: str | None, terms: Terms) -> Deci
     that would close the position, and is cut if that fills. So does any exit where the venue knows
     reduce-only."""
     exits = Exits(exposure, terms.symbol)
-    is_enforced = exposure.journal.account.capabilities.enforces_reduce_only
+    is_enforced = exits.capabilities.enforces_reduce_only
     if holder and terms.type == OrderType.MARKET:
         urgent = exits.urgent_size(holder, terms.side)
         if is_enforced:
@@ -74,9 +74,9 @@ def check_reduces(exposure: Exposure, holder: str | None, terms: Terms) -> None:
 
 def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms) -> None:
     """A spot venue would sell them without a word, and their holder's exit would then fail."""
-    if terms.side != Side.SELL or exposure.journal.account.capabilities.keeps_positions:
-        return
     symbol = terms.symbol
+    if terms.side != Side.SELL or exposure.journal.account.capabilities_of(symbol).keeps_positions:
+        return
     if not (theirs := exposure.held_by_others(strategy, symbol)):
         return
     offered = exposure.on_order(strategy, symbol, terms.side)
@@ -94,7 +94,7 @@ def check_number_of_stops(exits: Exits, field: str) -> None:
         plain_stops = [e for e in exits.wanted if e.is_stop and not e.is_bracket_exit]
         count = len(plain_stops) + sum(bool(each.bracket.stop_loss) for each in exits.families)
         if count >= most:
-            problem = f"{exits.journal.account.capabilities.title} allows {most} stops on"
+            problem = f"{exits.capabilities.title} allows {most} stops on"
             raise OverLimit(
                 f"{problem} {exits.symbol}, and {count} are open or planned", field=field
             )
@@ -108,7 +108,7 @@ def check_spares_brackets(exposure: Exposure, terms: Terms) -> None:
     ]
     if stopped and terms.type in STOP_TYPES:
         check_number_of_stops(Exits(exposure, terms.symbol), "stop_price")
-    capabilities = exposure.journal.account.capabilities
+    capabilities = exposure.journal.account.capabilities_of(terms.symbol)
     if capabilities.refuses_wash_trades and terms.type != OrderType.MARKET:
         for bracket in stopped:
             if bracket.side != terms.side and not bracket.take_profit:

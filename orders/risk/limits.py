@@ -120,8 +120,9 @@ class Limiter:
     def _is_within_the_position(self, strategy: str, terms: Terms) -> bool:
         """Resting exits and stops are not in its way. It may be over by a fee in the coin."""
         exposure, symbol, side = self.exposure, terms.symbol, terms.side
-        freed = Exits(exposure, symbol).size_with_plain_stops(strategy, side)
-        slack = ZERO if self.journal.account.capabilities.keeps_positions else FEE_ALLOWANCE
+        exits = Exits(exposure, symbol)
+        freed = exits.size_with_plain_stops(strategy, side)
+        slack = ZERO if exits.capabilities.keeps_positions else FEE_ALLOWANCE
         room = exposure.reducible(strategy, symbol, side, ZERO if terms.stop_price else freed)
         return terms.quantity * (1 - slack) <= room
 

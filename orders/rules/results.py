@@ -155,7 +155,7 @@ class Books:
     quotes: Mapping[str, Quote]  # In the account's own currency.
     markets: Mapping[str, Market]
     own_currency: str
-    has_perpetuals: bool
+    has_perpetuals: bool  # Each position key is of one, also where its symbol is not followed.
 
     @cached_property
     def balances(self) -> dict[str, Decimal]:
@@ -208,10 +208,20 @@ class Books:
 
     def equity(self, currency: str) -> Money:
         """The balances at their prices. A perpetual adds what the venue has not settled yet."""
-        if not self.has_perpetuals:
-            return _sum(self.worth(n, asset, currency) for asset, n in self.balances.items())
-        cash = _sum(self.worth(n, asset, currency) for asset, n in self.loose.items())
-        return cash + _sum(self.unrealized(*key, currency) for key in self.positions)
+        assets = _sum(self.worth(n, asset, currency) for asset, n in self._assets.items())
+        perpetuals = (key for key in self.positions if self.markets[key[1]].is_perpetual)
+        return assets + _sum(self.unrealized(*key, currency) for key in perpetuals)
+
+    @cached_property
+    def _assets(self) -> dict[str, Decimal]:
+        """The balances, with each perpetual settled by our entry prices and not by the venue's."""
+        summed: dict[str, Decimal] = defaultdict(Decimal)
+        for line, sums in self.totals.items():
+            if self.is_of_a_position(line) and self.markets[line.symbol].is_perpetual:
+                summed[self.markets[line.symbol].quote] += sums.realized
+            elif line.kind != EntryKind.SETTLEMENT:
+                summed[line.asset] += sums.amount
+        return summed
 
     @cached_property
     def loose(self) -> dict[str, Decimal]:
@@ -226,7 +236,7 @@ class Books:
         for line, sums in totals.items():
             if self.is_of_a_position(line):
                 quote = self.markets[line.symbol].quote
-                if self.has_perpetuals:
+                if self.markets[line.symbol].is_perpetual:
                     yield quote, sums.realized, _entered(sums.realized_value, sums, quote)
                 else:
                     yield quote, sums.cost, _entered(sums.value + sums.realized_value, sums, quote)

@@ -25,9 +25,15 @@ def find_symbol(typed: str, followed: Iterable[InstrumentSpec]) -> InstrumentSpe
         return matches[0]
     choices = ", ".join(sorted({rules.symbol for rules in matches or followed})[:20])
     problem = "could mean" if matches else "is unknown; this account follows"
-    if not matches and meant_by([typed], [replace(rules, perpetual=True) for rules in followed]):
-        problem = "is unknown: it names a perpetual, and this account follows"
+    if not matches and (others := meant_by([typed], map(_other_market, followed))):
+        market = "a perpetual" if others[0].perpetual else "a spot market"
+        problem = f"is unknown: it names {market}, and this account follows"
     raise Invalid(f"{typed[:40]!r} {problem} {choices}", field="symbol")
+
+
+def _other_market(rules: InstrumentSpec) -> InstrumentSpec:
+    """The perpetual of a spot pair, or the reverse."""
+    return replace(rules, symbol=rules.symbol.partition(":")[0], perpetual=not rules.perpetual)
 
 
 def with_defaults(terms: Terms, symbol: str, capabilities: VenueCapabilities) -> Terms:

@@ -35,7 +35,7 @@ def obstacle(account: Account, venue: Venue, order: Order) -> Obstacle | None:
     Whatever the venue's lists show is booked on the way, so the order may be found here too.
     """
     pass_state = PassState.model_validate(SyncState.objects.get(account=account).pass_state)
-    since = provable_from(account.capabilities, order.order_state)
+    since = provable_from(account.capabilities_of(order.symbol), order.order_state)
     matched = bool(since and pass_state.matched_until and pass_state.matched_until > since)
     differed = order.log.filter(
         recorded_at__gte=order.attempted_at, data__obstacle=Obstacle.BALANCES.name
@@ -124,7 +124,7 @@ def _seems_to_lock_funds(
     account: Account, order: Order, holdings: Holdings, pass_state: PassState
 ) -> bool:
     price = order.price or order.stop_price
-    if not (account.capabilities.locks_funds and price):
+    if not (account.capabilities_of(order.symbol).locks_funds and price):
         return False
     instruments = {each.symbol: each for each in account.instruments.all()}
     asset = books.lock_of(instruments[order.symbol], order.side)

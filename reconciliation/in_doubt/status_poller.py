@@ -19,7 +19,7 @@ from reconciliation.in_doubt import absence
 from reconciliation.rules import forgetting, resend
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT
 from reconciliation.rules.resend import Next
-from venues.capabilities import DuplicateRule
+from venues.capabilities import DuplicateRule, VenueCapabilities
 from venues.interface import Throttled, Venue, VenueError
 from venues.types import ExecutionReport, Result
 
@@ -73,6 +73,9 @@ class StatusPoller:
             self._failed(order, error, was_asked=True)
         return None
 
+    def _capabilities_of(self, order: Order) -> VenueCapabilities:
+        return self.account.capabilities_of(order.symbol)
+
     def _ask(self, order: Order) -> None:
         if (
             not order.venue_order_id
@@ -82,7 +85,7 @@ class StatusPoller:
         if not (order.price_complete or order.in_doubt or order.state == State.CANCEL_REQUESTED):
             return self._fetch_fills(order)
         asked_at = self.venue.now()
-        provable = resend.provable_from(self.capabilities, order.order_state)
+        provable = resend.provable_from(self._capabilities_of(order), order.order_state)
         if provable and asked_at > provable:
             asked_at = self.venue.server_time()  # A proof cannot rest on our estimate.
         report = self.venue.look_up(
@@ -140,7 +143,7 @@ class StatusPoller:
 
     def _not_found(self, asked: Order, asked_at: datetime) -> None:
         step = resend.after_not_found(
-            self.capabilities, asked.order_state, asked_at, bool(_refusal(asked))
+            self._capabilities_of(asked), asked.order_state, asked_at, bool(_refusal(asked))
         )
         reason, more, obstacle = "The venue does not show it.", {}, None
         if step == Next.PROVE_ABSENT:
@@ -154,7 +157,7 @@ class StatusPoller:
                 # Meanwhile its own reply may have said that the venue is running behind.
                 refusal = _refusal(order)
                 still = resend.after_not_found(
-                    self.capabilities, order.order_state, asked_at, bool(refusal)
+                    self._capabilities_of(order), order.order_state, asked_at, bool(refusal)
                 )
                 if step == still != Next.KEEP_ASKING and not obstacle:
                     kind = Kind.RESEND_ALLOWED if step == Next.RESEND else Kind.ABSENT
@@ -170,7 +173,7 @@ class StatusPoller:
         since, cancel_accepted = _denied_since(asked)
         since = since or now
         ended_at = None
-        if self.capabilities.forgets_unfilled_orders:
+        if self._capabilities_of(asked).forgets_unfilled_orders:
             ended_at = forgetting.ended_by(asked.order_state, asked.terms, since, cancel_accepted)
         is_gone, fills = False, []
         if not ended_at:
@@ -246,7 +249,7 @@ class StatusPoller:
             soonest = max(SOONEST, timedelta(seconds=self.capabilities.seconds_per_request))
             wait = max((journal.now - since) / eagerness, soonest)
             wait = min(wait, CLAIM if after_failure else LATEST)
-            provable = resend.provable_from(self.capabilities, order.order_state)
+            provable = resend.provable_from(self._capabilities_of(order), order.order_state)
             if provable and not after_failure:
                 ahead = provable - self._time(journal)
                 if ahead > -PROVING:  # Do not sleep through the moment when it can be settled.

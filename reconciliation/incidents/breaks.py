@@ -236,7 +236,7 @@ def _move(
     for instrument, change in _holdings_in(finding):
         for strategy, sign in ((source, -1), (target, 1)):
             # Where a position is only a balance, nobody's share of it is not a position.
-            if strategy or account.capabilities.keeps_positions:
+            if strategy or account.capabilities_of(instrument.symbol).keeps_positions:
                 adjustments.adjust(
                     journal,
                     f"resolution:{entry.pk}:{instrument.symbol}:{sign}",

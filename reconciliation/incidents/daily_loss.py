@@ -46,8 +46,7 @@ def end_alerts(account: Account) -> None:
 
 def _unbooked_shares(account: Account, venue: Venue) -> Decimal:
     """Their value. Until a split is booked, its lower price looks like a loss."""
-    capabilities = account.capabilities
-    if capabilities.has_perpetuals or not capabilities.keeps_positions:
+    if account.has_perpetuals or not account.capabilities.keeps_positions:
         return ZERO
     books = reports.books_as_of(account)
     try:

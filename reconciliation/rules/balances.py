@@ -29,6 +29,7 @@ class Move:
 class SymbolExposure:
     """What our live and just-closed orders on one symbol could do to the balances."""
 
+    capabilities: VenueCapabilities  # Of the symbol.
     holding: str
     quote: str
     value: Decimal  # In the quote asset.
@@ -80,13 +81,12 @@ def difference(
     return best
 
 
-def patience(
-    gaps: Amounts, exposures: Iterable[SymbolExposure], capabilities: VenueCapabilities
-) -> timedelta | None:
+def patience(gaps: Amounts, exposures: Iterable[SymbolExposure]) -> timedelta | None:
     """How long a difference may be lag. None is "for as long as that order is in doubt"."""
     wait = SECOND_LOOK
     for exposure in exposures:
         holding, quote = gaps.get(exposure.holding), gaps.get(exposure.quote)
+        capabilities = exposure.capabilities
         if capabilities.has_perpetuals:  # A fill may cost nothing.
             like_a_fill = bool(holding)
         elif capabilities.keeps_positions:  # Cash and positions are read one after the other.
@@ -110,7 +110,7 @@ def could_be_a_trade(gaps: Amounts) -> bool:
 
 
 def fits_our_orders(
-    gaps: Amounts, exposures: Iterable[SymbolExposure], has_perpetuals: bool, usd_prices: Amounts
+    gaps: Amounts, exposures: Iterable[SymbolExposure], usd_prices: Amounts
 ) -> bool:
     """Whether fills that the venue has not listed yet could make up the whole difference."""
     filled = [
@@ -129,6 +129,11 @@ def fits_our_orders(
         for each in filled
     ]
     slack = ROUND_TRIP_COST * sum(max(map(abs, each)) for each in costs)
-    least, most = (ZERO, ZERO) if has_perpetuals else map(sum, zip(*costs, strict=True))
+    in_cash = [
+        cost
+        for each, cost in zip(filled, costs, strict=True)
+        if not each.capabilities.has_perpetuals
+    ]
+    least, most = sum(low for low, _ in in_cash), sum(high for _, high in in_cash)
     paid = -sum(gap * usd_prices[key] for key, gap in rest.items())
     return least - slack <= paid <= most + slack

@@ -74,7 +74,8 @@ def spare_locks(
     """Locked funds beyond what the open orders that we know of would tie up."""
     expected: dict[str, Decimal] = defaultdict(Decimal)
     for symbol, side, amount in venue_side_queries.funds_tied_up(account.pk):
-        expected[lock_of(instruments[symbol], side)] += amount
+        if account.capabilities_of(symbol).locks_funds:
+            expected[lock_of(instruments[symbol], side)] += amount
     return balances.subtract(holdings.locked, expected)
 
 
@@ -88,6 +89,7 @@ def exposures(
 def _exposure(account: Account, instrument: Instrument, orders: Activity) -> SymbolExposure:
     price = instrument.price or ZERO
     return SymbolExposure(
+        capabilities=account.capabilities_of(instrument.symbol),
         holding=account.holding_key(instrument),
         quote=instrument.rules.quote,
         value=orders.quantity * price,

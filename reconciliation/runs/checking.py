@@ -87,11 +87,13 @@ class Check:
 
     def _check_open_orders(self, holdings: Holdings, full: bool) -> None:
         symbols, pass_state = self.symbols, self.pass_state
-        if not self.account.capabilities.locks_funds:
+        unseen = {e for e in symbols.instruments if not self.account.capabilities_of(e).locks_funds}
+        if unseen == symbols.instruments.keys():
             return symbols.open_orders(symbols.instruments, confirm=full)
         spare = books.spare_locks(self.account, symbols.instruments, holdings)
         odd = balances.subtract(spare, pass_state.usual_spare_locks)
-        symbols.open_orders(symbols.instruments if full else symbols.touching(odd), confirm=full)
+        wanted = symbols.instruments if full else {*unseen, *symbols.touching(odd)}
+        symbols.open_orders(wanted, confirm=full)
         if spare != pass_state.spare_locks or not pass_state.spare_locks_since:
             pass_state.spare_locks, pass_state.spare_locks_since = spare, self.now
         elif (

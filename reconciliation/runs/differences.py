@@ -56,10 +56,10 @@ class Comparison:
 
     def grace_ends_at(self, instruments: Mapping[str, Instrument]) -> datetime | None:
         """When the oldest difference has outlasted any lag. None while a doubt may explain it."""
-        capabilities, prices = self.account.capabilities, stakes.usd_prices(self.account.pk)
+        prices = stakes.usd_prices(self.account.pk)
         ours = books.exposures(self.account, instruments, self.snapshots[0].venue_time)
         are_ours = [
-            balances.fits_our_orders(gaps, ours, capabilities.has_perpetuals, prices)
+            balances.fits_our_orders(gaps, ours, prices)
             # There the balances may be the first that we hear of an order.
             or (self.account.watched and balances.could_be_a_trade(gaps))
             for gaps in self.gaps
@@ -68,7 +68,7 @@ class Comparison:
             self._skip(are_ours.index(False))
             return self.grace_ends_at(instruments)
         oldest = self.snapshots[0]
-        wait = balances.patience(self.gaps[0], ours, capabilities)
+        wait = balances.patience(self.gaps[0], ours)
         if wait is None:
             return None
         if are_ours[0]:

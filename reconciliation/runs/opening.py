@@ -78,7 +78,7 @@ def _open_instruments(
             instrument_id=instrument.pk, history_until=read_from, history_read_at=NEVER
         )
         size = held.get(account.holding_key(instrument))
-        if account.capabilities.keeps_positions and size:
+        if account.capabilities_of(instrument.symbol).keeps_positions and size:
             detail = holdings.positions.get(instrument.symbol)
             adjustments.adjust(
                 journal,

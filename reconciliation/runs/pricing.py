@@ -51,7 +51,7 @@ def of_assets(account: Account, venue: Venue, keys: Collection[str]) -> dict[str
 
 def of_positions(account: Account, holdings: Holdings) -> dict[str, Decimal]:
     """A broker's own marks, for the shares that are not followed."""
-    if account.capabilities.has_perpetuals or not holdings.positions:
+    if account.has_perpetuals or not holdings.positions:
         return {}
     followed = {each.symbol for each in account_queries.instruments(account.pk)}
     return {

@@ -47,14 +47,18 @@ class VenueReader:
             notify(self.account.pk, "confirmed")
         there = {(report.terms.symbol, report.venue_order_id) for report in listed}
         ours = venue_side_queries.resting_orders(self.account.pk, symbols, asked_at)
-        hides_stops = self.account.capabilities.oco is Oco.CUTS_STOP
+        hides_stops = {e for e in symbols if self.account.capabilities_of(e).oco is Oco.CUTS_STOP}
         # A broker may list an OCO by its target alone. Its stop lasts as long as that does.
-        paired = {each.oco_group for each in ours if (each.symbol, each.venue_order_id) in there}
+        paired = {
+            each.oco_group
+            for each in ours
+            if each.symbol in hides_stops and (each.symbol, each.venue_order_id) in there
+        }
         missing = [
             each
             for each in ours
             if (each.symbol, each.venue_order_id) not in there
-            and not (each.is_stop and each.oco_group and each.oco_group in paired and hides_stops)
+            and not (each.is_stop and each.oco_group and each.oco_group in paired)
         ]
         for symbol in symbols:
             gone = [each for each in missing if each.symbol == symbol]

@@ -117,8 +117,9 @@ def move_books(
     account = journal.account
     details: dict[str, Any] = {"kind": kind, "description": description, "dated": dated}
     adjustments.adjust(journal, key, gaps, **details)
-    for instrument in journal.instruments.values() if account.capabilities.keeps_positions else ():
-        if change := gaps.get(account.holding_key(instrument)):
+    for instrument in journal.instruments.values():
+        change = gaps.get(account.holding_key(instrument))
+        if change and account.capabilities_of(instrument.symbol).keeps_positions:
             adjustments.adjust(
                 journal,
                 f"{key}:{instrument.symbol}",

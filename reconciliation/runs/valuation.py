@@ -34,14 +34,14 @@ def read(
     due_at = None
     try:
         pricing.read_assets(account, venue, {*holdings.totals, *gaps})
-        if account.capabilities.has_perpetuals and tolerance.losses_in(gaps):
+        if account.has_perpetuals and tolerance.losses_in(gaps):
             funding, due_at = _funding_due(account, venue, snapshot)
     except Throttled:
         raise
     except VenueError:
         pass
     prices = stakes.usd_prices(account.pk)
-    most = tolerance.tolerance(holdings, prices, account.capabilities.has_perpetuals)
+    most = tolerance.tolerance(holdings, prices, account.has_perpetuals)
     return Valuation(prices, most, funding, due_at)
 
 

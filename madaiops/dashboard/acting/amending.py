@@ -107,7 +107,7 @@ def _review(journal: Journal, plan: amends.Plan) -> dict[str, Any]:
             total, resting, terms.price, terms.stop_price, price and price * resting, held + change
         )
 
-    dust = is_too_small(rest, instrument.rules, journal.account.capabilities)
+    dust = is_too_small(rest, instrument.rules, journal.account.capabilities_of(instrument.symbol))
     return {
         "plan": plan,
         "original": cells(original),
