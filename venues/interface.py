@@ -12,10 +12,12 @@ from venues.sightings import Sightings
 from venues.types import (
     Activity,
     ExecutionReport,
+    FeeRates,
     Fill,
     Funding,
     Holdings,
     InstrumentSpec,
+    Leverage,
     OrderRef,
     Outcome,
 )
@@ -133,6 +135,14 @@ class Venue(ABC):
     def funding(self, symbols: Collection[str]) -> dict[str, Funding]:
         """The latest funding that has fallen due on each of these perpetuals, followed or not."""
         return {}
+
+    def leverage(self, symbol: str) -> Leverage | None:
+        """Of a followed perpetual, held or not. None if the venue does not tell."""
+        return None
+
+    def fee_rates(self, symbol: str) -> FeeRates | None:
+        """On a followed symbol. None if the venue does not tell."""
+        return None
 
     @abstractmethod
     def reserve_orders(self, wanted: int) -> int:

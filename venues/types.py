@@ -201,6 +201,22 @@ class Holdings:
 
 
 @dataclass(frozen=True, slots=True)
+class Leverage:
+    """As it is set at the venue for one perpetual."""
+
+    times: Decimal
+    is_isolated: bool  # Otherwise it is on cross margin.
+
+
+@dataclass(frozen=True, slots=True)
+class FeeRates:
+    """The account's own, as shares of a fill's value. A rebate is negative."""
+
+    maker: Decimal
+    taker: Decimal
+
+
+@dataclass(frozen=True, slots=True)
 class Funding:
     """A perpetual's latest funding. At a positive rate, a long position pays."""
 

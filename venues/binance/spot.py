@@ -37,6 +37,7 @@ from venues.transport import HttpTransport, Reply, Transport
 from venues.types import (
     Activity,
     ExecutionReport,
+    FeeRates,
     Fill,
     Holdings,
     OrderRef,
@@ -61,6 +62,7 @@ ORDERS = Endpoint(PRIVATE, "GET", "allOrders", weight(20))
 TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(20))
 ORDER_TRADES = Endpoint(PRIVATE, "GET", "myTrades", weight(5), Tier.URGENT)
 ACCOUNT = Endpoint(PRIVATE, "GET", "account", weight(20))
+FEE_RATES = Endpoint(PRIVATE, "GET", "account/commission", weight(20))
 SUBSCRIBE = Endpoint(PRIVATE, "", "userDataStream.subscribe.signature", weight(4))
 
 MAX_SYMBOLS_PER_REQUEST = 100
@@ -162,6 +164,10 @@ class BinanceSpot(Binance):
                 if not error.is_about_symbol:
                     raise
         return prices
+
+    def fee_rates(self, symbol: str) -> FeeRates | None:
+        params = {"symbol": self._followed(symbol).venue_symbol}
+        return self._read(FEE_RATES, params, parse.fee_rates)
 
     def _placing(self, order: OrderRef) -> Command:
         terms = order.terms

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from venues.binance.common import SIDES, TIMES_IN_FORCE, check_symbol, is_ours, status_of, whole_id
@@ -12,6 +13,7 @@ from venues.payload import amount, evidence, from_ms, name, number, optional, re
 from venues.types import (
     ZERO,
     ExecutionReport,
+    FeeRates,
     Fill,
     Holdings,
     InstrumentSpec,
@@ -146,6 +148,21 @@ def holdings(account: Any) -> Holdings:
         if held:
             locked[name(row["asset"])] = held
     return Holdings(totals, locked)
+
+
+def fee_rates(reply: Any) -> FeeRates:
+    """Before any discount for paying in BNB, and with the rate of the dearer side."""
+    kinds = [
+        reply["standardCommission"],
+        reply.get("taxCommission"),
+        reply.get("specialCommission"),
+    ]
+
+    def total(field: str) -> Decimal:
+        return sum((number(kind[field]) for kind in kinds if kind), ZERO)
+
+    for_side = max(total("buyer"), total("seller"))
+    return FeeRates(total("maker") + for_side, total("taker") + for_side)
 
 
 def event(

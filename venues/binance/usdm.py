@@ -36,7 +36,7 @@ from venues.budget import Counts, Tier
 from venues.capabilities import RateLimit
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
 from venues.paging import by_number, readable
-from venues.payload import from_ms, name, optional, rows, to_ms, understanding
+from venues.payload import amount, from_ms, name, optional, rows, to_ms, understanding
 from venues.recent import Recent
 from venues.refusals import ANY_STATUS, ErrorCategory, ErrorMapping, Refused
 from venues.rest import Command, Endpoint
@@ -46,10 +46,12 @@ from venues.types import (
     POSITION_PREFIX,
     Activity,
     ExecutionReport,
+    FeeRates,
     Fill,
     Funding,
     Holdings,
     InstrumentSpec,
+    Leverage,
     OrderRef,
     Outcome,
     Result,
@@ -79,6 +81,8 @@ BALANCE = Endpoint(V3, "GET", "balance", weight(5))
 POSITIONS = Endpoint(V3, "GET", "positionRisk", weight(5))
 POSITION_MODE = Endpoint(PRIVATE, "GET", "positionSide/dual", weight(30))
 SETTINGS = Endpoint(PRIVATE, "GET", "accountConfig", weight(5))
+SYMBOL_SETTINGS = Endpoint(PRIVATE, "GET", "symbolConfig", weight(5))
+FEE_RATES = Endpoint(PRIVATE, "GET", "commissionRate", weight(20))
 INCOME = Endpoint(PRIVATE, "GET", "income", weight(30))
 LISTEN_KEY = Endpoint(
     PRIVATE, "POST", "listenKey", weight(1), Tier.URGENT, signed=False, changes_nothing=True
@@ -194,6 +198,19 @@ class BinanceUsdm(Binance):
 
     def prices(self) -> dict[str, Decimal]:
         return self._read(PRICES, {}, self._prices_in)
+
+    def leverage(self, symbol: str) -> Leverage | None:
+        venue_symbol = self._followed(symbol).venue_symbol
+
+        def parse_settings(reply: Any) -> Leverage:
+            (row,) = (each for each in rows(reply) if each["symbol"] == venue_symbol)
+            return Leverage(amount(row["leverage"]), row["marginType"].upper() == "ISOLATED")
+
+        return self._read(SYMBOL_SETTINGS, {"symbol": venue_symbol}, parse_settings)
+
+    def fee_rates(self, symbol: str) -> FeeRates | None:
+        params = {"symbol": self._followed(symbol).venue_symbol}
+        return self._read(FEE_RATES, params, parse.fee_rates)
 
     def funding(self, symbols: Collection[str]) -> dict[str, Funding]:
         return {symbol: found for symbol in symbols if (found := self._funding(symbol))}

@@ -14,6 +14,7 @@ from venues.types import (
     Activity,
     ActivityKind,
     ExecutionReport,
+    FeeRates,
     Fill,
     InstrumentSpec,
     OrderType,
@@ -206,6 +207,10 @@ def details(reply: Any, names: Mapping[str, InstrumentSpec]) -> dict[str, Positi
         for row in rows(reply)
         if number(row["positionAmt"])
     }
+
+
+def fee_rates(reply: Any) -> FeeRates:
+    return FeeRates(number(reply["makerCommissionRate"]), number(reply["takerCommissionRate"]))
 
 
 def income(row: Any) -> Activity | None:

@@ -97,6 +97,7 @@ class Spot(Engine):
                 lambda p: 5 if "orderId" in p else 20,
                 f"symbol orderId fromId {span}",
             ),
+            "GET /api/v3/account/commission": Route(self._fee_rates, "other", 20, "symbol"),
             "GET /api/v3/account": Route(self._account, "holdings", 20, "omitZeroBalances"),
             **WalletLists(self).routes(),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
@@ -195,6 +196,16 @@ class Spot(Engine):
     def _trades(self, call: Call, params: Params) -> Any:
         rules = self.market(params.need("symbol")).rules
         return [wire.traded(rules, trade) for trade in self.trades(call, params, rules)]
+
+    def _fee_rates(self, call: Call, params: Params) -> Any:
+        rate = str(self.exchange.accounts[call.key].settings["fee_rate"])
+        free = dict.fromkeys(("maker", "taker", "buyer", "seller"), "0.00000000")
+        return {
+            "symbol": self.market(params.need("symbol")).rules.venue_symbol,
+            "standardCommission": {**free, "maker": rate, "taker": rate},
+            "specialCommission": free,
+            "taxCommission": free,
+        }
 
     def _account(self, call: Call, params: Params) -> Any:
         wallet = self.view(call).wallet

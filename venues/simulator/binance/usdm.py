@@ -91,6 +91,8 @@ class Usdm(Engine):
             "GET /fapi/v3/positionRisk": Route(self._positions, "holdings", 5),
             "GET /fapi/v1/positionSide/dual": Route(self._position_mode, "other", 30),
             "GET /fapi/v1/accountConfig": Route(self._settings, "other", 5),
+            "GET /fapi/v1/symbolConfig": Route(self._symbol_settings, "other", 5, "symbol"),
+            "GET /fapi/v1/commissionRate": Route(self._fee_rates, "other", 20, "symbol"),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
             "GET /fapi/v1/income": Route(
                 self._income, "activities", 30, "startTime endTime limit page"
@@ -244,6 +246,24 @@ class Usdm(Engine):
         rights = {"canTrade": True, "canDeposit": True, "canWithdraw": True}
         mode = {**self._position_mode(call, params), "multiAssetsMargin": in_credits}
         return {"feeTier": 0, **rights, **mode, "updateTime": 0, "tradeGroupId": -1}
+
+    def _symbol_settings(self, call: Call, params: Params) -> Any:
+        markets = [self.market(params["symbol"])] if "symbol" in params else self.listed()
+        return [
+            {
+                "symbol": market.rules.venue_symbol,
+                "marginType": "CROSSED",
+                "isAutoAddMargin": False,
+                "leverage": int(self.exchange.accounts[call.key].settings["leverage"]),
+                "maxNotionalValue": "100000000",
+            }
+            for market in markets
+        ]
+
+    def _fee_rates(self, call: Call, params: Params) -> Any:
+        symbol = self.market(params.need("symbol")).rules.venue_symbol
+        rate = str(self.exchange.accounts[call.key].settings["fee_rate"])
+        return {"symbol": symbol, "makerCommissionRate": rate, "takerCommissionRate": rate}
 
     def _account(self, call: Call, params: Params) -> Any:
         account, wallet = self.exchange.accounts[call.key], self.view(call).wallet
