@@ -8,20 +8,24 @@ from decimal import Decimal
 from tests.support.waiting import wait_until
 from venues import registry
 from venues.interface import Connection
+from venues.symbols import has_settlement_asset
 from venues.types import OrderRef, OrderType, Side, Terms
 
 _ids = itertools.count(1)
 
 
 class Desk:
-    """A fresh account on a simulator, with the real adapter on its first symbol."""
+    """A fresh account on a simulator, with the real adapter on its first symbol, or on the first
+    of the perpetuals that it has beside spot."""
 
-    def __init__(self, name, control, url, redis, transport=None, **settings):
+    def __init__(self, name, control, url, redis, transport=None, perpetual=False, **settings):
         self.control, self.transport, self._redis = control, transport, redis
         account = control.add_account(**settings)
         self.key = account["key"]
-        self.symbol, price = next(iter(control.prices().items()))
-        self.price = Decimal(price)
+        prices = control.prices()
+        self.symbols = [each for each in prices if has_settlement_asset(each) == perpetual]
+        self.symbol = self.symbols[0]
+        self.price = Decimal(prices[self.symbol])
         connection = Connection(
             self.key, account["secret"], url, passphrase=account.get("passphrase", "")
         )
@@ -29,7 +33,7 @@ class Desk:
         self.rules = listing.rules[0]
         self.connection = replace(connection, rules=listing.rules, rate_limits=listing.rate_limits)
         self.venue = registry.connect(name, self.connection, redis, transport)
-        self.capabilities = self.venue.capabilities
+        self.capabilities = self.venue.capabilities.of(self.rules)
         self.opened_at = self.venue.now()
 
     def following(self, *symbols):

@@ -21,11 +21,15 @@ class Line:
         self.is_binary = False  # The kind of frame that its messages go out in.
         self.notes: dict[str, Any] = {}  # The dialect's own.
         self.wake: Callable[[], None] = lambda: None
+        self.wants: Callable[[Any], bool] = lambda message: True  # Of the account's events.
         self._outbox: list[str] = []
 
     def send(self, message: Any) -> None:
+        self.send_text(orjson.dumps(message).decode())
+
+    def send_text(self, text: str) -> None:
         if not self.closed:
-            self._outbox.append(orjson.dumps(message).decode())
+            self._outbox.append(text)
             self.closed = len(self._outbox) > MAX_BACKLOG
             self.wake()
 
@@ -82,5 +86,5 @@ class Streams:
 
     def _send(self, key: str, messages: Sequence[Any]) -> None:
         for line in self.lines(key):
-            for message in messages:
+            for message in filter(line.wants, messages):
                 line.send(message)

@@ -25,4 +25,8 @@ immediate_orders = needs(
         {TimeInForce.IOC, TimeInForce.FOK} <= {*capabilities.order_types[OrderType.LIMIT]}
     )
 )
+perpetuals = needs(lambda capabilities: capabilities.has_perpetuals)
+both_markets = needs(lambda capabilities: capabilities.perpetuals)
+one_allowance = needs(lambda capabilities: capabilities.name != "okx")  # Not one to an endpoint.
+reads_by_symbol = needs(lambda capabilities: capabilities.name not in ("alpaca", "kraken"))
 coins = needs(lambda capabilities: capabilities.name != "alpaca")  # Not a broker of shares.

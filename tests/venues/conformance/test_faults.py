@@ -1,3 +1,5 @@
+import re
+from base64 import b64encode
 from dataclasses import replace
 from datetime import timedelta
 
@@ -91,12 +93,18 @@ def test_a_clock_that_is_off_costs_one_request(desk, skew_seconds):
     assert desk.send(order).result is Result.ACCEPTED
 
 
-def test_being_throttled_stops_further_requests(desk):
+def test_being_throttled_stops_further_orders(desk):
     desk.fault("throttle", seconds=100)
     outcome = desk.send(desk.order())
     assert outcome.result is Result.NOT_EXECUTED
     assert outcome.retry_after_seconds > 0
     assert desk.venue.reserve_orders(1) == 0
+
+
+@needs.one_allowance
+def test_a_throttled_order_stops_reads_too(desk):
+    desk.fault("throttle", seconds=100)
+    desk.send(desk.order())
     with pytest.raises(Throttled):
         desk.venue.holdings()
     assert desk.control.status(desk.key)["requests"]["holdings"] == 0
@@ -114,9 +122,9 @@ def test_a_failed_read_is_an_error_and_never_an_empty_answer(desk, read):
 
 
 def test_a_wrong_secret_is_named_and_not_shown(desk, redis):
-    connection = replace(desk.connection, secret="not-the-secret-of-this-key")
+    connection = replace(desk.connection, secret=b64encode(b"not the secret of this key").decode())
     with pytest.raises(VenueError) as error:
         registry.connect(desk.capabilities.name, connection, redis).check_account()
-    assert "HTTP 4" in str(error.value)
+    assert re.search(r"HTTP 4|code \S+", str(error.value))
     assert connection.secret not in str(error.value)
     assert connection.key not in str(error.value)

@@ -75,7 +75,9 @@ def test_a_price_off_the_tick_is_rejected_and_never_rounded(desk):
 @needs.post_only
 def test_a_post_only_order_rests_or_is_rejected(desk):
     crossing = desk.order(OrderType.LIMIT, price=desk.away(1), post_only=True)
-    assert desk.send(crossing).result is Result.REJECTED
+    if (outcome := desk.send(crossing)).result is not Result.REJECTED:
+        assert outcome.result is Result.ACCEPTED  # Some venues take it first, and then end it.
+        desk.reaches(crossing, Status.REJECTED)
     order = desk.place(OrderType.LIMIT, price=desk.away(-1), post_only=True)
     assert desk.look_up(order).terms == order.terms
     assert desk.ledger()["trades"] == []

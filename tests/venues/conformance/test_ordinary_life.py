@@ -96,7 +96,7 @@ def test_a_halt_shows_in_refusals_and_the_listing_until_it_ends(desk):
 
 
 def test_a_removed_symbol_is_left_out_and_hides_no_other(desk):
-    other = list(desk.control.prices())[1]
+    other = desk.symbols[1]
     venue = desk.following(desk.symbol, other)
     desk.control.delist(desk.symbol)
     assert desk.send(desk.order()).doubts_rules
@@ -115,7 +115,7 @@ def test_asking_after_one_symbol_takes_one_request(local_desk, venue_name, chang
     assert len(requests) == 1
 
 
-@needs.coins
+@needs.reads_by_symbol
 def test_reads_of_a_removed_symbol_say_why_they_fail(desk):
     order = desk.rest()
     desk.control.delist(desk.symbol)

@@ -21,7 +21,8 @@ class Accounts(CommandGroup):
         balances: dict[str, Amount] | None = None,
         **settings: Any,
     ) -> dict[str, str]:
-        """Returns its `key` and `secret`. An account that exists is left as it is."""
+        """Returns its `key`, its `secret` and any `passphrase`. An account that exists is left as
+        it is."""
         dialect = self._simulator.dialect
         key = key or self._unused_key()
         if key not in self._exchange.accounts:
@@ -31,14 +32,14 @@ class Accounts(CommandGroup):
             self._exchange.keep(Account(key, secret or self._token(), wallet, chosen))
         elif secret != self._account(key).secret:
             raise ValueError("An account with this key exists, and has another secret")
-        return {"key": key, "secret": self._account(key).secret}
+        return _credentials(self._account(key), key)
 
     def add_key(self, key: str) -> dict[str, str]:
         """Another `key` and `secret` for the same account. Commands go on taking the first."""
         account, other = self._account(key), self._unused_key()
         account.other_keys[other] = self._token()
         self._exchange.keep(account)
-        return {"key": other, "secret": account.other_keys[other]}
+        return _credentials(account, other)
 
     def configure(self, key: str, **settings: Any) -> None:
         account = self._account(key)
@@ -113,3 +114,10 @@ class Accounts(CommandGroup):
         if unknown := settings.keys() - known.keys():
             raise ValueError(f"{', '.join(unknown)} is not one of: {', '.join(known)}")
         return settings
+
+
+def _credentials(account: Account, key: str) -> dict[str, str]:
+    credentials = {"key": key, "secret": account.secret_of(key)}
+    if passphrase := account.settings.get("passphrase"):
+        credentials["passphrase"] = passphrase
+    return credentials
