@@ -1,0 +1,1 @@
+"""Bybit V5: spot and USDT perpetuals in one unified account."""

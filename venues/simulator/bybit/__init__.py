@@ -1,0 +1,1 @@
+"""The Bybit dialect: V5, for a unified account."""
