@@ -27,6 +27,7 @@ from venues.signing import Signer
 from venues.transport import NotSent, Reply, Request, Transport
 
 READ_TIMEOUT_SECONDS = 4
+LONGEST_PAUSE_SECONDS = 2
 MAX_RETRY_AFTER_SECONDS = 3 * 24 * 3600
 # How long to stay away when the venue does not say.
 DEFAULT_WAIT_SECONDS = {
@@ -167,8 +168,10 @@ class CallingVenue(Venue):
 
     def _fetch(self, endpoint: Endpoint, params: Params) -> Reply:
         """A reply that HTTP calls a success, as it came."""
-        signed_at = self.now() if endpoint.signed else None
-        self._budget.spend(endpoint.costs, endpoint.tier)
+        if endpoint.signed:
+            self.now()
+        self._pay_for(endpoint)
+        signed_at = self._clock.now() if endpoint.signed else None
         sent_at = clock.steady()
         is_write = endpoint.method != "GET" and not endpoint.changes_nothing
         reply = self._send(endpoint, params, signed_at, READ_TIMEOUT_SECONDS, is_write=is_write)
@@ -177,6 +180,15 @@ class CallingVenue(Venue):
             return reply
         with _waits_as_throttled():
             raise self._refusal(endpoint, reply)
+
+    def _pay_for(self, endpoint: Endpoint) -> None:
+        try:
+            self._budget.spend(endpoint.costs, endpoint.tier)
+        except Throttled as error:
+            if not endpoint.waits or error.retry_after_seconds > LONGEST_PAUSE_SECONDS:
+                raise
+            clock.pause(error.retry_after_seconds)
+            self._budget.spend(endpoint.costs, endpoint.tier)
 
     # One request and its reply.
 

@@ -1,7 +1,7 @@
 """What a venue promises, as data. `orders` and `reconciliation` decide from this alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
 
@@ -58,6 +58,7 @@ class VenueCapabilities:
     savings_prefix: str = ""  # Before an asset's name, for a balance that is only saved up.
     crosses_zero: bool = True  # One order may turn a long position into a short one.
     refuses_wash_trades: bool = False  # No stop beside an open order on the other side, but an OCO.
+    stops_expire: bool = True  # `requests_expire` goes for a stop's request too.
     needs_passphrase: bool = False  # Beside the key and the secret.
     # Where one wallet has spot and perpetuals: all else here is of spot, and this of perpetuals.
     perpetuals: VenueCapabilities | None = None
@@ -65,6 +66,11 @@ class VenueCapabilities:
     def of(self, rules: InstrumentSpec) -> VenueCapabilities:
         """What holds for this symbol."""
         return self.perpetuals if self.perpetuals and rules.perpetual else self
+
+    def for_type(self, kind: OrderType) -> VenueCapabilities:
+        """What holds for an order of this type."""
+        is_stop = kind in (OrderType.STOP, OrderType.STOP_LIMIT)
+        return replace(self, requests_expire=False) if is_stop and not self.stops_expire else self
 
     def rounding_of(self, asset: str) -> Decimal:
         return self.rounding.get(asset, self.other_rounding)

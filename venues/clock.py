@@ -15,6 +15,11 @@ def steady() -> float:
     return time.monotonic()
 
 
+def pause(seconds: float) -> None:
+    """Tests that control time replace this one too."""
+    time.sleep(seconds)
+
+
 @cache
 def steady_name() -> str:
     """The same for processes whose steady clocks are known to have the same start."""

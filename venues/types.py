@@ -101,6 +101,7 @@ class InstrumentSpec:
     max_value: Decimal = ZERO
     perpetual: bool = False
     max_stops: int = 0  # How many one account may have open.
+    contract_size: Decimal = Decimal(1)  # In the base asset, where the venue counts in contracts.
 
 
 @dataclass(frozen=True, slots=True)

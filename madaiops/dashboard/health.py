@@ -107,6 +107,7 @@ def guarantees(capabilities: VenueCapabilities) -> list[str]:
         lost = "A lost order is sent again only once its request has expired and it is not there."
     else:
         lost = "An order that cannot be found is never sent again unless an operator says so."
+    stops = "A stop's request does not expire, so only an operator sends a lost stop again."
     forgets = "It forgets an order that ends unfilled, so such an end is inferred from its absence."
     return [
         _DUPLICATES[rule],
@@ -114,6 +115,7 @@ def guarantees(capabilities: VenueCapabilities) -> list[str]:
         if capabilities.requests_expire
         else "Requests do not expire, so a late one can still execute.",
         lost,
+        *([] if capabilities.stops_expire else [stops]),
         "Fills come over a stream, and are checked over REST."
         if capabilities.has_stream
         else "There is no stream: fills are found by asking.",

@@ -86,7 +86,8 @@ def perform(venue: Venue, request: Request) -> Outcome:
         if request.signed_at is None:
             return venue.cancel(request.ref)
         age = timezone.now() + venue.clock_offset - request.signed_at
-        if age > REQUEST_LIFETIME and not venue.capabilities.requests_expire:
+        expires = venue.capabilities.for_type(request.ref.terms.type).requests_expire
+        if age > REQUEST_LIFETIME and not expires:
             return Outcome(Result.NOT_EXECUTED, "The worker was held up past the deadline.")
         if request.stop:
             return venue.place_oco(request.ref, request.stop.ref, request.signed_at)

@@ -109,7 +109,7 @@ class Instrument(models.Model):
     def rules(self) -> InstrumentSpec:
         stored = self.stored_rules
         return InstrumentSpec(
-            **{**stored, **{name: Decimal(stored[name]) for name in _RULE_AMOUNTS}}
+            **{**stored, **{name: Decimal(stored[name]) for name in _RULE_AMOUNTS & stored.keys()}}
         )
 
     @property

@@ -35,7 +35,8 @@ def obstacle(account: Account, venue: Venue, order: Order) -> Obstacle | None:
     Whatever the venue's lists show is booked on the way, so the order may be found here too.
     """
     pass_state = PassState.model_validate(SyncState.objects.get(account=account).pass_state)
-    since = provable_from(account.capabilities_of(order.symbol), order.order_state)
+    capabilities = account.capabilities_of(order.symbol).for_type(order.terms.type)
+    since = provable_from(capabilities, order.order_state)
     matched = bool(since and pass_state.matched_until and pass_state.matched_until > since)
     differed = order.log.filter(
         recorded_at__gte=order.attempted_at, data__obstacle=Obstacle.BALANCES.name

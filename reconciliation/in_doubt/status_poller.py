@@ -74,7 +74,7 @@ class StatusPoller:
         return None
 
     def _capabilities_of(self, order: Order) -> VenueCapabilities:
-        return self.account.capabilities_of(order.symbol)
+        return self.account.capabilities_of(order.symbol).for_type(order.terms.type)
 
     def _ask(self, order: Order) -> None:
         if (

@@ -90,6 +90,7 @@ class World:
             self.clock = stack.enter_context(time_machine.travel(START, tick=False))
             self.simulator = Simulator(venue, clock=lambda: time.time() - self._wrong_by, seed=seed)
             stack.enter_context(mock.patch.object(clock, "steady", self.simulator.clock.true_time))
+            stack.enter_context(mock.patch.object(clock, "pause", self._wait))
             self.control = Control(self.simulator)
             self.control.set_rate_limits(lifted=True)
             self.wire = InProcess(self.simulator, wait=self._wait)

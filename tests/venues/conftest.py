@@ -42,6 +42,7 @@ def clock(monkeypatch):
     """Stands still until it is shifted."""
     monkeypatch.setattr("venues.clock.steady", lambda: time.time())
     with time_machine.travel(datetime(2027, 1, 4, 15, 0, 1, tzinfo=UTC), tick=False) as traveller:
+        monkeypatch.setattr("venues.clock.pause", traveller.shift)
         yield traveller
 
 
