@@ -3,7 +3,6 @@ from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
-from django.db import InterfaceError, OperationalError
 from django.template.loader import render_to_string
 from django.urls import path
 
@@ -16,6 +15,7 @@ from madaiops.api.errors import Busy, explain  # noqa: E402
 from madaiops.api.feed import FeedSocket  # noqa: E402
 from madaiops.dashboard.live.socket import PageSocket  # noqa: E402
 from madaiops.web import admission  # noqa: E402
+from orders.signals import DATABASE_ERRORS  # noqa: E402
 
 _HTML = {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"}
 
@@ -31,14 +31,14 @@ async def serve_bot(scope: Any, receive: Any, send: Any) -> None:
             await bots.application(scope, receive, send)
         else:
             await admission.UNKNOWN_BOTS.run(bots.application, scope, receive, send)
-    except (Busy, OperationalError, InterfaceError) as error:
+    except (Busy, *DATABASE_ERRORS) as error:
         await bots.respond(send, *explain(error))
 
 
 async def serve_page(scope: Any, receive: Any, send: Any) -> None:
     try:
         queue = await admission.queue_for_page(scope)
-    except OperationalError, InterfaceError:
+    except DATABASE_ERRORS:
         page = render_to_string("500.html", {"database_is_down": True})
         await bots.respond(send, 503, _HTML, page.encode())
         return

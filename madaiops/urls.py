@@ -1,9 +1,10 @@
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import URLPattern, URLResolver, include, path
+
+from orders.signals import is_outage
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("madaiops.access.urls")),
@@ -17,6 +18,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
 
 def handler500(request: HttpRequest) -> HttpResponse:
     """Drawn without the request, as looking up its user needs the database."""
-    is_down = isinstance(sys.exception(), OperationalError | InterfaceError)
+    is_down = is_outage(sys.exception())
     page = render_to_string("500.html", {"database_is_down": is_down})
     return HttpResponse(page, status=503 if is_down else 500)

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, transaction
 from django.dispatch import Signal
+from psycopg.errors import IdleInTransactionSessionTimeout
 
 from orders.models import Account, Fill, Order
 from orders.rules.events import AnomalyKind
@@ -18,6 +19,13 @@ logger = logging.getLogger(__name__)
 
 # PostgreSQL cannot serve us just now. It ends a frozen process's transaction with an InternalError.
 DATABASE_ERRORS = (OperationalError, InterfaceError, InternalError)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Any other InternalError is a fault, which waiting does not mend."""
+    if isinstance(error, InternalError):
+        return isinstance(error.__cause__, IdleInTransactionSessionTimeout)
+    return isinstance(error, DATABASE_ERRORS)
 
 
 @dataclass(frozen=True)
@@ -95,8 +103,9 @@ def reporting_failure(account_id: int, what: str) -> Iterator[None]:
     """For a step that is tried again, and must stop no other. PostgreSQL has its own alarms."""
     try:
         yield
-    except DATABASE_ERRORS as error:
-        logger.warning("%s must wait, for account %s: %s", what, account_id, error)
     except Exception as error:
+        if is_outage(error):
+            logger.warning("%s must wait, for account %s: %s", what, account_id, error)
+            return
         logger.exception("%s failed, for account %s", what, account_id)
         work_failed.send_robust(None, account_id=account_id, what=what, error=error)

@@ -215,10 +215,16 @@ class CallingVenue(Venue):
 
     def _parse[T](self, endpoint: Endpoint, reply: Reply, parse: Callable[[Any], T]) -> T:
         if 200 <= reply.status < 300:
-            with understanding(f"The reply to {endpoint.method} {endpoint.path}"):
+            what = f"The reply to {endpoint.method} {endpoint.path}"
+            with understanding(what):
                 payload = decode(reply.body) if reply.body else None
-                if not self._is_error(payload):
-                    return parse(self._result_in(payload))
+            try:
+                with understanding(what):
+                    if not self._is_error(payload):
+                        return parse(self._result_in(payload))
+            except Malformed as error:
+                error.raw = self._evidence(reply)
+                raise
         raise self._refusal(endpoint, reply)
 
     def _refusal(self, endpoint: Endpoint, reply: Reply) -> Refused:

@@ -29,6 +29,8 @@ _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal)
 class Malformed(VenueError):
     """The venue answered, but not with what its documents describe."""
 
+    raw: Any = None  # The reply as evidence, if it was whole JSON and so no accident on the way.
+
 
 @contextmanager
 def understanding(what: str) -> Iterator[None]:

@@ -18,7 +18,7 @@ from venues.interface import VenueError
 from venues.payload import Malformed, decode, understanding
 from venues.transport import CONNECT_TIMEOUT_SECONDS, describe
 from venues.types import ExecutionReport
-from venues.unreadable import set_aside
+from venues.unreadable import in_message
 
 ANSWER_TIMEOUT_SECONDS = 5
 PING_SECONDS = 10
@@ -122,14 +122,7 @@ class SocketStream:
     def _reports_in(self, message: str | bytes) -> list[ExecutionReport]:
         if self._ping and message == self._ping.pong:
             return []
-        try:
-            return self._parse_event(message)
-        except Malformed as error:
-            raw: Any = message
-            with suppress(Malformed), understanding("A message"):
-                raw = decode(message)
-            set_aside(error, raw)
-            return []
+        return in_message(message, self._parse_event)
 
     def _keep_alive(self) -> None:
         if not self._ping or time.monotonic() < self._ping_at:

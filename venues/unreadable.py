@@ -1,12 +1,12 @@
 """A row that cannot be read is set aside for a caller who asks for that. Else it fails its list."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from venues.payload import Malformed, evidence, rows, understanding
+from venues.payload import Malformed, decode, evidence, rows, understanding
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,17 @@ def each[T](listed: Any, parse: Callable[[Any], T | None]) -> list[T]:
         except Malformed as error:
             set_aside(error, row)
     return [one for one in parsed if one is not None]
+
+
+def in_message[T](message: str | bytes, parse: Callable[[str | bytes], list[T]]) -> list[T]:
+    try:
+        return parse(message)
+    except Malformed as error:
+        raw: Any = message
+        with suppress(Malformed), understanding("A message"):
+            raw = decode(message)
+        set_aside(error, raw)
+        return []
 
 
 def set_aside(error: Malformed, raw: Any) -> None:

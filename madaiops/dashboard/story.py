@@ -44,6 +44,7 @@ HEADLINES = {
     Kind.UNANSWERED: "Attempt {attempt} has no clear answer",
     Kind.LOOKED_UP: "Looked up: {result}",
     Kind.DENIED: "The venue denies having the order",
+    Kind.UNREADABLE: "The venue's word on it could not be read",
     Kind.VANISHED: "Taken as ended, since the venue no longer has it",
     Kind.RESEND_ALLOWED: "Safe to send again under the same id",
     Kind.ABSENT: "Attempt {attempt} is not at the venue",

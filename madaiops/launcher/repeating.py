@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from django.db import OperationalError, connection
+from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 from psycopg.errors import LockNotAvailable, QueryCanceled
 from redis import RedisError
 
 from madaiops.monitoring.logs import without_secrets
+from orders.signals import is_outage
 from reconciliation.incidents import alerts
 from reconciliation.rules.alert_kinds import AlertKind
 
@@ -42,13 +43,13 @@ def attempt(step: Step) -> Exception | None:
     """Returns the step's own fault. A server that is down is none, and has its own alarm."""
     try:
         step()
-    except (OperationalError, RedisError, BrokerError) as error:
+    except Exception as error:
+        if not (is_outage(error) or isinstance(error, RedisError | BrokerError)):
+            logger.exception("A repeated step failed")
+            return error
         logger.warning("A server is unreachable: %s", error)
         if isinstance(error.__cause__, LockNotAvailable | QueryCanceled):
             return error
-    except Exception as error:
-        logger.exception("A repeated step failed")
-        return error
     finally:
         connection.close()
     return None

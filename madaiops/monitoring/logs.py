@@ -19,7 +19,8 @@ SECRETS = re.compile(
     re.VERBOSE,
 )
 SECRET_HEADERS = re.compile(
-    r"""\b((?:authorization|cookie|x-mbx-apikey|apca-api-[\w-]+|access-key|access-sign)
+    r"""\b((?:authorization|cookie|x-mbx-apikey|apca-api-[\w-]+|x-bapi-sign
+    |(?:access|api)-(?:key|sign|passphrase))
     ["']?[:,]\ b?["'])[^"']+""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from django.db import OperationalError
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from madaiops.notifications import bulletins, carrier, summaries, wording
 from madaiops.notifications.models import Channel, Notice
 from madaiops.notifications.queue import GATHER_FOR, REPEAT_AFTER, wants_repeating
 from madaiops.notifications.wording import Message
-from orders.signals import notify
+from orders.signals import is_outage, notify
 from reconciliation.models import Alert
 
 logger = logging.getLogger(__name__)
@@ -48,9 +47,9 @@ def _send(channel: Channel, write: Callable[[], Message]) -> str:
     """A fault of our own counts as the channel's failure, so that it too raises an alert."""
     try:
         return carrier.send(channel.sealed_url, write())
-    except OperationalError:
-        raise
     except Exception as error:
+        if is_outage(error):
+            raise
         # Not its words, which may quote the URL.
         problem = f"MadaiOps failed to write or send the message ({type(error).__name__})."
         logger.error("%s", problem, extra={"channel": channel.name})

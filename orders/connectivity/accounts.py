@@ -51,6 +51,7 @@ def add_account(
     secret: str,
     *,
     actor: Actor,
+    passphrase: str = "",
     base_url: str = "",
     testnet: bool = False,
     paper: bool = False,
@@ -74,7 +75,7 @@ def add_account(
         testnet=testnet,
         paper=paper,
         watched=watched,
-        credentials=_sealed(key, secret),
+        credentials=_sealed(venue, key, secret, passphrase),
         **switches,
     )
     # Accounts at one address share a budget, so they must agree on its size from the first call.
@@ -124,8 +125,10 @@ def follow(account: Account, symbols: Sequence[str], actor: Actor) -> None:
         store_prices(account, connections.connect(account).prices())
 
 
-def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[str]:
-    account.credentials = _sealed(key, secret)
+def replace_keys(
+    account: Account, key: str, secret: str, actor: Actor, passphrase: str = ""
+) -> list[str]:
+    account.credentials = _sealed(account.venue, key, secret, passphrase)
     with _asking(account) as adapter:
         warnings = adapter.check_account()
         _check_not_connected(account, adapter)
@@ -135,14 +138,16 @@ def replace_keys(account: Account, key: str, secret: str, actor: Actor) -> list[
     return warnings
 
 
-def start_trading(account: Account, actor: Actor, key: str = "", secret: str = "") -> list[str]:
+def start_trading(
+    account: Account, actor: Actor, key: str = "", secret: str = "", passphrase: str = ""
+) -> list[str]:
     """End the watching, with the key in use or a new one. Returns warnings."""
     if not account.watched:
         raise Conflict(f"{account} is not watched: it takes orders already")
     trading = copy(account)
     trading.watched = False
-    if has_new_key := bool(key.strip() or secret.strip()):
-        trading.credentials = _sealed(key, secret)
+    if has_new_key := bool((key + secret + passphrase).strip()):
+        trading.credentials = _sealed(account.venue, key, secret, passphrase)
     with _asking(trading) as adapter:
         warnings = adapter.check_account() + adapter.check_may_trade()
         _check_not_connected(trading, adapter)
@@ -226,13 +231,16 @@ def _listing(adapter: Venue, typed: Sequence[str]) -> Listing:
     return replace(listing, rules=[rules for rules in listing.rules if rules in meant])
 
 
-def _sealed(key: str, secret: str) -> str:
-    for field, value in (("key", key), ("secret", secret)):
-        if not value.strip():
+def _sealed(venue: str, key: str, secret: str, passphrase: str) -> str:
+    given = {"key": key.strip(), "secret": secret.strip()}
+    if CAPABILITIES[venue].needs_passphrase:
+        given["passphrase"] = passphrase.strip()
+    for field, value in given.items():
+        if not value:
             raise Invalid("must not be empty", field=field)
     if not (key.strip().isascii() and key.strip().isprintable()):
         raise Invalid("has characters that no API key has; copy it again", field="key")
-    return connections.seal(key.strip(), secret.strip())
+    return connections.seal(connections.Credentials(**given))
 
 
 def _origin(url: str) -> str:

@@ -1,6 +1,7 @@
 """From an account's row to its adapter. Keys are decrypted here and nowhere else."""
 
 import json
+from typing import NamedTuple
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
@@ -16,29 +17,38 @@ from venues.transport import Transport
 _adapters: dict[int, tuple[tuple[int, str], Venue]] = {}
 
 
-def seal(key: str, secret: str) -> str:
-    return Fernet(settings.ENCRYPTION_KEY).encrypt(json.dumps([key, secret]).encode()).decode()
+class Credentials(NamedTuple):
+    key: str
+    secret: str
+    passphrase: str = ""
+
+
+def seal(credentials: Credentials) -> str:
+    return Fernet(settings.ENCRYPTION_KEY).encrypt(json.dumps(credentials).encode()).decode()
 
 
 def share_a_key(first: Account, second: Account) -> bool:
     try:
-        return _unseal(first)[0] == _unseal(second)[0]
+        return _unseal(first).key == _unseal(second).key
     except VenueError:
         return False
 
 
-def _unseal(account: Account) -> list[str]:
+def _unseal(account: Account) -> Credentials:
     try:
-        return json.loads(Fernet(settings.ENCRYPTION_KEY).decrypt(account.credentials))
+        return Credentials(
+            *json.loads(Fernet(settings.ENCRYPTION_KEY).decrypt(account.credentials))
+        )
     except InvalidToken:
         raise VenueError(f"The encryption key does not open the keys of {account}") from None
 
 
 def connect(account: Account, transport: Transport | None = None) -> Venue:
-    key, secret = _unseal(account)
+    key, secret, passphrase = _unseal(account)
     connection = Connection(
         key,
         secret,
+        passphrase=passphrase,
         base_url=account.base_url,
         testnet=account.testnet,
         rules=[each.rules for each in account.instruments.all()] if account.pk else [],

@@ -37,6 +37,7 @@ class Kind(StrEnum):
     UNANSWERED = "unanswered"  # attempt, never_resend, and declined if it reads as a refusal
     LOOKED_UP = "looked_up"  # result, candidates
     DENIED = "denied"  # The venue keeps saying that it has no order under the id that it gave.
+    UNREADABLE = "unreadable"  # The venue said something of it that we could not read.
     VANISHED = "vanished"  # That denial is taken as its end.
     RESEND_ALLOWED = "resend_allowed"  # attempt
     ABSENT = "absent"  # attempt; send_by if an operator orders a resend; refusal if it was declined

@@ -201,6 +201,12 @@ def _restored(step: Step) -> None:
     _doubt(step)
 
 
+def _unreadable(step: Step) -> None:
+    # The venue has mentioned the order, so "not found" can no longer prove it absent.
+    step.order.never_resend |= not step.order.venue_order_id
+    _doubt(step)
+
+
 def _doubt_accepted(step: Step) -> None:
     step.order.doubt_accepted = step.order.in_doubt
 
@@ -373,6 +379,7 @@ _HANDLERS: dict[Kind, Callable[[Step], None]] = {
     Kind.REFUSED: _attempt_failed,
     Kind.UNANSWERED: _unanswered,
     Kind.DENIED: _doubt,
+    Kind.UNREADABLE: _unreadable,
     Kind.VANISHED: _vanished,
     Kind.RESEND_ALLOWED: _resend_allowed,
     Kind.ABSENT: _absent,

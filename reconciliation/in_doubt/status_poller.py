@@ -16,12 +16,15 @@ from orders.rules.states import State
 from orders.store import account_queries, order_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.in_doubt import absence
+from reconciliation.incidents import unreadable
 from reconciliation.rules import forgetting, resend
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT
 from reconciliation.rules.resend import Next
 from venues.capabilities import DuplicateRule, VenueCapabilities
 from venues.interface import Throttled, Venue, VenueError
+from venues.payload import Malformed
 from venues.types import ExecutionReport, Result
+from venues.unreadable import Unreadable
 
 logger = logging.getLogger(__name__)
 
@@ -224,6 +227,10 @@ class StatusPoller:
     def _failed(self, asked: Order, error: VenueError, *, was_asked: bool) -> None:
         with open_journal(self.account.pk) as journal:
             order = journal.order(asked.pk)
+            if was_asked and isinstance(error, Malformed) and error.raw:
+                unreadable.put_in_doubt(
+                    journal, order, Source.REST, Unreadable(str(error), error.raw)
+                )
             if order.in_doubt and was_asked:
                 _note(journal, order, "failed", f"The venue could not be asked: {error}", None)
             self._plan(journal, order, denied_since=_denied_since(order)[0], after_failure=True)

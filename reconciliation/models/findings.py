@@ -72,6 +72,7 @@ class Finding(models.Model):
         HEALED = "healed"
         EXPLAINED = "explained"
         UNEXPLAINED = "unexplained"  # Booked with no pause: a gain, or a small loss.
+        UNREADABLE = "unreadable"
         BREAK = "break"
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="findings", db_index=False)

@@ -115,6 +115,12 @@ GUIDES: dict[AlertKind, Guide] = {
         "Compare the two, and cancel the order if the venue's terms are not wanted.",
         "The order was changed at the venue, by hand or for a split.",
     ),
+    AlertKind.ACCOUNT_MODE: _break(
+        "The account is in a mode that cannot be booked",
+        "Positions, balances and results shown here may be wrong while it lasts.",
+        "Change the setting at the venue as the message says. Then class the break.",
+        "Someone switched on hedge mode, portfolio margin or borrowing.",
+    ),
     AlertKind.OUTAGE: Guide(
         "The venue cannot be followed",
         Severity.CRITICAL,
@@ -206,6 +212,16 @@ GUIDES: dict[AlertKind, Guide] = {
         Life.EVENT,
         "Whether the order can still fill is not known.",
         "The order is in doubt and counts in full. Look at it at the venue.",
+    ),
+    AlertKind.UNREADABLE: Guide(
+        "The venue sent something that cannot be read",
+        Severity.WARNING,
+        Life.EVENT,
+        "All else is still followed. An open order that it names is in doubt until the venue gives "
+        "a clear answer, and money that it moved shows as a difference in the balances.",
+        "The Reconciliation page has the message. Look at its order at the venue, and report it.",
+        ("The venue has changed its API.",),
+        drags_on=True,
     ),
     AlertKind.UNPLACED: Guide(
         "An exit or a replacement has failed",

@@ -37,6 +37,8 @@ class PassState(BaseModel):
     prices_asked_at: datetime | None = None
     rules_asked_at: datetime | None = None
     doubted_rules_asked_at: datetime | None = None
+    mode_asked_at: datetime | None = None
+    is_in_wrong_mode: bool = False
     assets_priced_at: datetime | None = None
     assets_priced: list[str] = []
     folded_at: datetime | None = None

@@ -11,7 +11,7 @@ from orders.models import Account, Instrument
 from orders.protection.review import look_at_brackets
 from orders.rules.clock import is_recent
 from orders.store import account_queries, ledger_queries, price_queries
-from reconciliation.incidents import daily_loss, halts
+from reconciliation.incidents import daily_loss, halts, modes
 from reconciliation.rules.balances import Amounts
 from reconciliation.rules.pass_state import Failure, PassState
 from reconciliation.runs import activities, pricing
@@ -19,7 +19,7 @@ from reconciliation.runs.differences import Comparison
 from reconciliation.runs.discovering import Discovery
 from reconciliation.runs.reading import attempt
 from reconciliation.runs.symbols import Symbols
-from venues.interface import Throttled, VenueError
+from venues.interface import Throttled, Unsupported, VenueError
 from venues.types import Holdings
 
 PRICES_EVERY = timedelta(seconds=3)
@@ -31,6 +31,7 @@ THIN_EVERY = timedelta(minutes=10)
 OLD_PRICE = timedelta(seconds=30)
 HISTORY_EVERY = timedelta(seconds=60)  # Of one symbol, by turns.
 RECORDS_EVERY = timedelta(seconds=60)
+MODE_EVERY = timedelta(seconds=60)
 RULES_EVERY = timedelta(minutes=10)
 DOUBTED_RULES_EVERY = timedelta(seconds=5)
 AGAIN_SOON = timedelta(seconds=10)  # After a failure, or while a record is awaited.
@@ -47,6 +48,8 @@ READS = {
     "pause the account",
     "USD prices": "Prices in USD cannot be read, so equity may be stale, and even a small loss "
     "can pause the account",
+    "mode": "The account's mode cannot be read, so a switch to one that cannot be booked goes "
+    "unnoticed",
     "symbols": "New symbols cannot be followed, so their orders are not shown",
     "clock": "The venue's clock cannot be read, so a lost order cannot be proven absent",
 }
@@ -68,6 +71,11 @@ class Chores:
         daily_loss.check(self.account, self.venue)
         look_at_brackets(self.account.pk)
         self._rules()
+        if full or _is_due(
+            state.mode_asked_at, AGAIN_SOON if state.is_in_wrong_mode else MODE_EVERY
+        ):
+            state.mode_asked_at = self.now
+            self._read("mode", self._mode)
         every = ASSETS_EVERY if self.account.capabilities.has_stream else ASSETS_WHILE_POLLING
         every = AGAIN_SOON if "USD prices" in state.failing else every
         followed = {self.account.holding_key(each) for each in self.symbols.instruments.values()}
@@ -124,6 +132,14 @@ class Chores:
         state.unpriced = unpriced
         if unpriced:
             raise VenueError(f"The venue gives none for {', '.join(unpriced[:5])}")
+
+    def _mode(self) -> None:
+        try:
+            self.venue.check_mode()
+            self.pass_state.is_in_wrong_mode = False
+        except Unsupported as problem:
+            self.pass_state.is_in_wrong_mode = True
+            modes.refuse(self.account.pk, problem)
 
     def _price_assets(self, holdings: Holdings) -> None:
         pricing.note_positions(self.account, self.venue, holdings)

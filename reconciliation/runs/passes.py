@@ -14,12 +14,13 @@ from orders.models import Account
 from orders.protection.review import look_at_brackets
 from orders.risk.gate import FRESHNESS
 from orders.rules.clock import is_recent
+from orders.rules.events import Source
 from orders.signals import notify
 from orders.store import account_queries, book_queries, bracket_queries, starts
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
-from reconciliation.incidents import daily_loss, halts, stakes
+from reconciliation.incidents import daily_loss, halts, modes, stakes, unreadable
 from reconciliation.models import Pass, SyncState
 from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
@@ -31,7 +32,7 @@ from reconciliation.runs.opening import open_books
 from reconciliation.runs.reading import VenueReader, attempt
 from reconciliation.runs.symbols import Symbols
 from reconciliation.status import Status
-from venues.interface import Throttled, Venue, VenueError
+from venues.interface import Throttled, Unsupported, Venue, VenueError
 from venues.types import Holdings, plain
 
 LEASE = timedelta(seconds=6)  # Outlasts one read, and lets another host take over within 10 s.
@@ -50,10 +51,11 @@ def reconcile(account_id: int) -> None:
         return
     try:
         run = _Run(account_id, holder, now)
-        if run.is_a_glance:
-            run.glance()
-        else:
-            run.run()
+        with unreadable.keeping(account_id, Source.REST):
+            if run.is_a_glance:
+                run.glance()
+            else:
+                run.run()
     except LeaseLost:
         return
 
@@ -144,6 +146,8 @@ class _Run:
             problem = str(error) or type(error).__name__
             if isinstance(error, Throttled):
                 wait = timedelta(seconds=error.retry_after_seconds)
+            if isinstance(error, Unsupported):
+                modes.refuse(account.pk, error)
         if check:
             self.cost_seconds -= check.symbols.spare_seconds_used
         self._pace(
@@ -263,7 +267,8 @@ class _Run:
                 changes["reconciled_at"] = min(behind, default=start)
             changes["caught_up_at"] = caught_up_at = symbols.caught_up_at()
             is_unread = caught_up_at < self.in_question_since
-            if not (behind or is_unread or check.settling or check.reader.unplaced_fills):
+            is_unsettled = check.settling or check.reader.unplaced_fills
+            if not (behind or is_unread or is_unsettled or self.pass_state.is_in_wrong_mode):
                 changes["clean_at"] = start
         changes["problem"] = problem
         asked_again = self._hand_back()

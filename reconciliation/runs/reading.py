@@ -22,7 +22,9 @@ from reconciliation.incidents import outside_amends
 from reconciliation.models import Finding
 from venues.capabilities import Oco
 from venues.interface import Venue, VenueError
+from venues.payload import Malformed
 from venues.types import ExecutionReport, Fill, Status, plain
+from venues.unreadable import set_aside
 
 SLICE = 200
 MOST_LOOK_UPS = 25
@@ -106,7 +108,13 @@ class VenueReader:
         return strays
 
     def _ask(self, symbol: str, venue_order_id: str) -> ExecutionReport | None:
-        return self.venue.look_up(symbol, venue_order_id=venue_order_id, client_order_id="")
+        try:
+            return self.venue.look_up(symbol, venue_order_id=venue_order_id, client_order_id="")
+        except Malformed as error:
+            if not error.raw:
+                raise
+            set_aside(error, error.raw)
+            return None
 
     def _follow_up(self, symbol: str, gone: list[RestingOrder]) -> None:
         """Learn how the orders ended that the venue no longer lists as open."""

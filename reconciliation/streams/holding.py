@@ -26,7 +26,7 @@ from orders.store import account_queries
 from orders.store.journal import open_journal
 from orders.store.wakeups import Job, wake
 from reconciliation import store
-from reconciliation.incidents import outside_amends
+from reconciliation.incidents import outside_amends, unreadable
 from reconciliation.models import SyncState
 from venues.interface import Stream, Throttled, VenueError
 from venues.types import ExecutionReport
@@ -150,11 +150,12 @@ class StreamHolder:
         renew_at = time.monotonic() + RENEW_SECONDS
         while not stop.is_set():
             connection.close()  # Back to the pool while we wait.
-            if reports := stream.receive(max(renew_at - time.monotonic(), 0.001)):
-                self.event_at = timezone.now()
-                apply(self.account_id, reports)
-                if len(reports) >= BURST:
-                    stop.wait(BURST_REST_SECONDS)
+            with unreadable.keeping(self.account_id, Source.STREAM):
+                if reports := stream.receive(max(renew_at - time.monotonic(), 0.001)):
+                    self.event_at = timezone.now()
+                    apply(self.account_id, reports)
+            if len(reports) >= BURST:
+                stop.wait(BURST_REST_SECONDS)
             if time.monotonic() >= renew_at:
                 if not self.renew(account):
                     return

@@ -28,11 +28,13 @@ from orders.ledger import verify
 from orders.models import Account, Order
 from orders.risk import limit_settings
 from orders.rules.brackets import Levels
+from orders.rules.events import Source
 from orders.store import statements
 from orders.store.wakeups import Job
 from reconciliation import store
 from reconciliation.housekeeping import timer, watchdog
 from reconciliation.in_doubt import status_poller
+from reconciliation.incidents import unreadable
 from reconciliation.runs import passes
 from reconciliation.status import status_of
 from reconciliation.streams import holding
@@ -42,6 +44,7 @@ from venues.simulator.control import Control
 from venues.simulator.core import Simulator
 from venues.simulator.in_process import InProcess
 from venues.types import OrderType, Side, Terms
+from venues.unreadable import in_message
 
 START = datetime(2027, 1, 5, 15, tzinfo=UTC)
 ROUND_TRIP_SECONDS = 0.002
@@ -358,7 +361,9 @@ class World:
             if messages := self.line.take():
                 self._stirred_at = time.time()
                 parse = self.adapter.parse_event
-                holding.apply(self.account_id, [each for m in messages for each in parse(m)])
+                with unreadable.keeping(self.account_id, Source.STREAM):
+                    reports = [each for m in messages for each in in_message(m, parse)]
+                    holding.apply(self.account_id, reports)
             if self.line.closed:
                 raise VenueError("The stream has ended")
         except VenueError as error:

@@ -28,6 +28,7 @@ EVIDENCE = {
     Kind.REFUSED: "refused",
     Kind.LOOKED_UP: "looked up",
     Kind.DENIED: "denied by the venue",
+    Kind.UNREADABLE: "unreadable",
     Kind.RESEND_ALLOWED: "safe to resend",
     Kind.ABSENT: "absent",
     Kind.DOUBT_ACCEPTED: "doubt accepted",

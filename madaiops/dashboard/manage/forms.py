@@ -25,6 +25,7 @@ class SymbolsForm(forms.Form):
 class KeysForm(forms.Form):
     key = Text()
     secret = Text()
+    passphrase = Text()
 
 
 class AccountForm(SymbolsForm, KeysForm):

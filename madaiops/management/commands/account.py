@@ -51,14 +51,14 @@ def add(
     watch: bool,
     **options: Any,
 ) -> str:
-    """connect an account; asks for MADAIOPS_VENUE_KEY and MADAIOPS_VENUE_SECRET if not set"""
+    """connect an account; asks for MADAIOPS_VENUE_KEY, _SECRET and any _PASSPHRASE if not set"""
     if not (symbols or watch):
         raise CommandError("Name its --symbols, or only --watch it.")
     account, warnings = accounts.add_account(
         name,
         venue,
         symbols,
-        *_credentials(),
+        **_credentials(venue),
         actor=shell_actor(),
         base_url=base_url or "",
         testnet=testnet,
@@ -107,14 +107,15 @@ def follow(name: str, symbols: list[str], **_: Any) -> str:
 def keys(name: str, **_: Any) -> str:
     """replace the key and secret, which are asked for as by `add`"""
     account = accounts.find(name)
-    warnings = accounts.replace_keys(account, *_credentials(), shell_actor())
+    warnings = accounts.replace_keys(account, actor=shell_actor(), **_credentials(account.venue))
     return _report(f"{account} uses the new key.", warnings)
 
 
 def trade(name: str, new_key: bool, **_: Any) -> str:
     """switch a watched account to trading, with its history kept"""
     account = accounts.find(name)
-    warnings = accounts.start_trading(account, shell_actor(), *(_credentials() if new_key else ()))
+    credentials = _credentials(account.venue) if new_key else {}
+    warnings = accounts.start_trading(account, shell_actor(), **credentials)
     return _report(f"{account} is switched to trading.", warnings)
 
 
@@ -134,8 +135,11 @@ def _switches(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in SWITCHES if options[name] is not None}
 
 
-def _credentials() -> tuple[str, str]:
-    return _ask("MADAIOPS_VENUE_KEY", "API key: "), _ask("MADAIOPS_VENUE_SECRET", "API secret: ")
+def _credentials(venue: str) -> dict[str, Any]:
+    names = ["key", "secret"]
+    if CAPABILITIES[venue].needs_passphrase:
+        names.append("passphrase")
+    return {name: _ask(f"MADAIOPS_VENUE_{name.upper()}", f"API {name}: ") for name in names}
 
 
 def _ask(variable: str, prompt: str) -> str:
