@@ -83,6 +83,7 @@ class Result:
     shown: list[tuple[float, Shown]] = field(default_factory=list)  # In seconds from the fault.
     seconds_to_truth: float | None = None  # None if we still say that we do not know.
     problems: list[str] = field(default_factory=list)
+    symbol: str = ""
 
 
 def now() -> datetime:

@@ -9,10 +9,12 @@ from venues.types import plain
 
 def as_text(results: Sequence[Result]) -> str:
     passed = sum(not result.problems for result in results)
-    return "\n\n".join([*map(_paragraph, results), f"{passed} of {len(results)} passed."])
+    has_two_markets = len({result.symbol for result in results}) > 1
+    paragraphs = [_paragraph(result, has_two_markets) for result in results]
+    return "\n\n".join([*paragraphs, f"{passed} of {len(results)} passed."])
 
 
-def _paragraph(result: Result) -> str:
+def _paragraph(result: Result, names_its_symbol: bool) -> str:
     count, seconds = len(result.venue_orders), result.seconds_to_truth
     orders = "; ".join(map(str, result.venue_orders))
     unsettled = "not reached" if result.problems else "only a person can settle it at this venue"
@@ -26,6 +28,7 @@ def _paragraph(result: Result) -> str:
     ]
     rows = [*(rows if result.shown else []), *(("Problem", each) for each in result.problems)]
     heading = f"{'FAIL' if result.problems else 'PASS'}  {TITLES[result.name]}"
+    heading += f", on {result.symbol}" if names_its_symbol else ""
     return "\n".join([heading, *(f"      {label:<16}{text}" for label, text in rows)])
 
 
@@ -34,6 +37,7 @@ def as_json(results: Sequence[Result], venue: str, account: str | None) -> str:
         {
             "name": result.name,
             "title": TITLES[result.name],
+            "symbol": result.symbol,
             "passed": not result.problems,
             "venue_orders": [
                 {"id": each.id, "status": each.status, "executed": plain(each.executed)}

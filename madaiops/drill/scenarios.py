@@ -7,13 +7,14 @@ from multiprocessing.pool import ThreadPool
 from madaiops.celery import WORKER_READY
 from madaiops.demo.api_client import ApiError
 from madaiops.drill.judging import DrillError, Result, Shown, Trial, judge, now, require
-from madaiops.drill.stage import QUANTITY, BracketStage, Stage, first_market
+from madaiops.drill.stage import QUANTITY, BracketStage, Stage, first_markets
 from madaiops.launcher.process import Process
 from orders.rules.states import State
 from venues.interface import VenueError
 from venues.registry import CAPABILITIES
 from venues.rest import PLACE_TIMEOUT_SECONDS
 from venues.simulator.control import ControlError
+from venues.simulator.records import Market
 
 type Scenario = Callable[[Stage], Trial]
 
@@ -46,7 +47,7 @@ def hard_kill(stage: Stage) -> Trial:
 
 def bracket_crash(stage: Stage) -> Trial:
     """The entry fills unheard, and the worker dies with no word on the exits that it has sent."""
-    stage, price = BracketStage.on(stage), first_market(stage.venue_name).price
+    stage, price = BracketStage.on(stage), stage.market.price
     stage.place_resting(stop_loss=str(price * 95 // 100), take_profit=str(price * 105 // 100))
     stage.fault("mute")
     stage.fault("lose_reply")
@@ -119,9 +120,13 @@ SCENARIOS: list[Scenario] = [
 KILLS = (hard_kill, bracket_crash)
 
 
-def offered_by(venue: str) -> list[Scenario]:
-    has_brackets = CAPABILITIES[venue].has_stops
-    return [each for each in SCENARIOS if has_brackets or each is not bracket_crash]
+def offered_by(venue: str) -> list[tuple[Scenario, Market]]:
+    return [
+        (scenario, market)
+        for market in first_markets(venue)
+        for scenario in SCENARIOS
+        if scenario is not bracket_crash or CAPABILITIES[venue].of(market.rules).has_stops
+    ]
 
 
 def run(casts: Sequence[tuple[Scenario, Stage]]) -> list[Result]:
@@ -143,7 +148,10 @@ def run(casts: Sequence[tuple[Scenario, Stage]]) -> list[Result]:
             return Result(scenario.__name__, problems=[f"{error}."])
 
     kills = {index: strike(*cast) for index, cast in enumerate(casts) if cast[0] in KILLS}
-    return side_by_side(finish, len(casts))
+    results = side_by_side(finish, len(casts))
+    for result, (_, stage) in zip(results, casts, strict=True):
+        result.symbol = stage.market.rules.symbol
+    return results
 
 
 def side_by_side(work: Callable[[int], Result], count: int) -> list[Result]:

@@ -21,8 +21,11 @@ QUANTITY = Decimal(2)
 FAIR_ALERTS = (AlertKind.OUTAGE, AlertKind.STREAM_SILENT, AlertKind.PART_DOWN)
 
 
-def first_market(venue: str) -> Market:
-    return resolve_name(DIALECTS[venue]).markets[0]
+def first_markets(venue: str) -> list[Market]:
+    """Its first, and where it has perpetuals beside spot, the first of those."""
+    dialect = resolve_name(DIALECTS[venue])
+    perpetuals = [each for each in dialect.markets if each.rules.perpetual]
+    return [dialect.markets[0], *(perpetuals[:1] if dialect.capabilities.perpetuals else [])]
 
 
 @dataclass
@@ -33,16 +36,17 @@ class Stage:
     api: ApiClient
     account: str
     venue_name: str
+    market: Market
     venue: Control
     key: str
 
     @property
     def capabilities(self) -> VenueCapabilities:
-        return CAPABILITIES[self.venue_name]
+        return CAPABILITIES[self.venue_name].of(self.market.rules)
 
     def decision(self, **terms: str) -> dict[str, Any]:
         """A market order, unless changed: once it has filled, most venues would take it again."""
-        symbol = first_market(self.venue_name).rules.symbol
+        symbol = self.market.rules.symbol
         base = {"symbol": symbol, "side": "buy", "type": "market", "quantity": str(QUANTITY)}
         return {"strategy": "drill", "signal_time": now().isoformat(), **base, **terms}
 
@@ -51,8 +55,7 @@ class Stage:
         return self.order
 
     def place_resting(self, **terms: str) -> None:
-        market = first_market(self.venue_name)
-        price = round(market.price * Decimal("0.98"))
+        price = round(self.market.price * Decimal("0.98"))
         self.post(self.decision(type="limit", price=str(price), **terms))
         require(lambda: self.current()["state"] == "WORKING", "the order to rest")
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from django.core.management import CommandError
 from madaiops.access import tokens
 from madaiops.demo.api_client import ApiClient
 from madaiops.drill.judging import wait
-from madaiops.drill.stage import Stage, first_market
+from madaiops.drill.stage import Stage, first_markets
 from madaiops.launcher.binaries import programs
 from madaiops.launcher.ports import LOOPBACK, free_port
 from madaiops.launcher.servers import POSTGRES_MAJOR
@@ -23,6 +23,7 @@ from madaiops.launcher.supervisor import Child
 from orders.audit import SYSTEM
 from orders.connectivity import accounts
 from venues.simulator.control import Control
+from venues.simulator.records import Market
 
 START_SECONDS = 300
 STOP_SECONDS = 60
@@ -30,7 +31,8 @@ DOWNLOAD_SETTINGS = ("MADAIOPS_CACHE_DIR", "MADAIOPS_CONDA_CHANNEL")
 
 
 @contextmanager
-def stages(venue: str, count: int) -> Iterator[list[Stage]]:
+def stages(venue: str, markets: Sequence[Market]) -> Iterator[list[Stage]]:
+    """One for each of these markets."""
     programs(POSTGRES_MAJOR)  # A first download shows its progress here.
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="madaiops-drill-")))
@@ -51,21 +53,23 @@ def stages(venue: str, count: int) -> Iterator[list[Stage]]:
         simulator = ["venues.simulator", "--venue", venue, "--still", "--no-limits"]
         venue_url = start("simulator", simulator, ready="http://")
         url = start("service", ["madaiops", "up", "--no-demo"], ready="is ready")
-        code = f"import {__name__} as it; it.add_accounts({venue!r}, {venue_url!r}, {count})"
+        code = f"import {__name__} as it; it.add_accounts({venue!r}, {venue_url!r}, {len(markets)})"
         command = [sys.executable, "-P", "-m", "madaiops", "shell", "--no-imports", "-c", code]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if done.returncode:
             raise CommandError(f"The drill's accounts could not be added: {done.stderr}")
+        added = map(json.loads, done.stdout.splitlines())
         yield [
-            Stage(data, ApiClient(url, token), name, venue, Control(venue_url), key)
-            for name, key, token in map(json.loads, done.stdout.splitlines())
+            Stage(data, ApiClient(url, token), name, venue, market, Control(venue_url), key)
+            for market, (name, key, token) in zip(markets, added, strict=True)
         ]
 
 
 def add_accounts(venue: str, url: str, count: int) -> None:
     """Runs inside the throwaway installation, and prints each account's name, key and token."""
+    symbols = [each.rules.symbol for each in first_markets(venue)]
     for number in range(count):
-        keys, symbols = Control(url).add_account(), [first_market(venue).rules.symbol]
+        keys = Control(url).add_account()
         account, _ = accounts.add_account(
             f"drill-{number}", venue, symbols, **keys, actor=SYSTEM, base_url=url
         )

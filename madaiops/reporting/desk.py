@@ -46,8 +46,9 @@ def at_their_loss_limit() -> list[Limits]:
 def exposure(books: Books, strategy: str, currency: str) -> Money:
     """Longs and shorts, added by size. The unallocated rest also has the coins in no position."""
     parts = [books.exposure(*key, currency) for key in books.positions if key[0] == strategy]
-    if not (strategy or books.has_perpetuals):
-        traded = {each.holding for each in books.markets.values()} - {books.own_currency}
+    if not strategy:
+        owned = (each for each in books.markets.values() if not each.is_perpetual)
+        traded = {each.holding for each in owned} - {books.own_currency}
         parts += [books.worth(n, a, currency) for a, n in books.loose.items() if a in traded]
     return sum((Money(abs(each.known), each.missing) for each in parts), Money())
 

@@ -56,17 +56,15 @@ class Holding:
 def holdings(books: Books, currency: str) -> list[Holding]:
     """Their values add up to the equity."""
     unsettled: dict[str, Money] = defaultdict(Money)
-    if books.has_perpetuals:
-        for line, sums in books.totals.items():
-            if books.is_of_a_position(line):
-                quote = books.markets[line.symbol].quote
-                unsettled[line.asset] += books.worth(sums.realized, quote, currency)
-            elif line.kind == EntryKind.SETTLEMENT:
-                holding = books.markets[line.symbol].holding
-                unsettled[holding] -= books.worth(sums.amount, line.asset, currency)
-        for strategy, symbol in books.positions:
-            holding = books.markets[symbol].holding
-            unsettled[holding] += books.unrealized(strategy, symbol, currency)
+    for line, sums in books.totals.items():
+        if books.is_of_a_perpetual(line):
+            quote = books.markets[line.symbol].quote
+            unsettled[line.asset] += books.worth(sums.realized, quote, currency)
+        elif line.kind == EntryKind.SETTLEMENT:
+            holding = books.markets[line.symbol].holding
+            unsettled[holding] -= books.worth(sums.amount, line.asset, currency)
+    for strategy, symbol in books.perpetuals:
+        unsettled[books.markets[symbol].holding] += books.unrealized(strategy, symbol, currency)
     found, stale = [], books.stale(currency)
     for asset in sorted({*books.balances, *unsettled}):
         amount = books.balances.get(asset, ZERO)

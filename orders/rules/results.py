@@ -181,6 +181,14 @@ class Books:
     def is_of_a_position(self, line: Line) -> bool:
         return bool(line.symbol) and line.asset == self.markets[line.symbol].holding
 
+    def is_of_a_perpetual(self, line: Line) -> bool:
+        return self.is_of_a_position(line) and self.markets[line.symbol].is_perpetual
+
+    @property
+    def perpetuals(self) -> list[tuple[str, str]]:
+        """Those of the `positions`."""
+        return [key for key in self.positions if self.markets[key[1]].is_perpetual]
+
     def price(self, asset: str, currency: str) -> Decimal | None:
         if asset == currency:
             return Decimal(1)
@@ -209,15 +217,14 @@ class Books:
     def equity(self, currency: str) -> Money:
         """The balances at their prices. A perpetual adds what the venue has not settled yet."""
         assets = _sum(self.worth(n, asset, currency) for asset, n in self._assets.items())
-        perpetuals = (key for key in self.positions if self.markets[key[1]].is_perpetual)
-        return assets + _sum(self.unrealized(*key, currency) for key in perpetuals)
+        return assets + _sum(self.unrealized(*key, currency) for key in self.perpetuals)
 
     @cached_property
     def _assets(self) -> dict[str, Decimal]:
         """The balances, with each perpetual settled by our entry prices and not by the venue's."""
         summed: dict[str, Decimal] = defaultdict(Decimal)
         for line, sums in self.totals.items():
-            if self.is_of_a_position(line) and self.markets[line.symbol].is_perpetual:
+            if self.is_of_a_perpetual(line):
                 summed[self.markets[line.symbol].quote] += sums.realized
             elif line.kind != EntryKind.SETTLEMENT:
                 summed[line.asset] += sums.amount

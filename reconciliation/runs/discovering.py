@@ -57,7 +57,9 @@ class Discovery:
     def _follow(self, names: set[str]) -> bool:
         """Says whether any was new."""
         followed = [each.rules for each in self.symbols.instruments.values()]
-        known = {name for each in followed for name in (each.symbol, each.venue_symbol)}
+        known = {each.symbol for each in followed}
+        # A perpetual may have the same name at the venue as its spot pair, which it then means.
+        known |= {each.venue_symbol for each in followed if meant_by([each.venue_symbol], [each])}
         if not (new := sorted(names - known - set(self.state.unlisted))):
             return False
         if (room := MOST_SYMBOLS - len(followed)) <= 0:

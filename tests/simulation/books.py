@@ -6,7 +6,7 @@ from decimal import Decimal
 from orders.ledger import reports
 from orders.models import LedgerEntry
 from orders.rules import results
-from venues.types import POSITION_PREFIX
+from venues.types import position_key
 
 CENT = Decimal("0.01")
 
@@ -18,14 +18,10 @@ def true_equity(world):
     prices = {account.currency: Decimal(1)}
     for each in account.instruments.all():
         prices[account.holding_key(each)] = exchange.markets[each.symbol].price
-    if not account.capabilities.has_perpetuals:
-        return sum(amount * prices[asset] for asset, amount in wallet.totals.items() if amount)
-    held = world.adapter.holdings()
-    cash = sum(n for asset, n in held.totals.items() if not asset.startswith(POSITION_PREFIX))
-    return cash + sum(
-        held.totals[POSITION_PREFIX + symbol] * (prices[POSITION_PREFIX + symbol] - e.entry_price)
-        for symbol, e in held.positions.items()
-    )
+    if account.has_perpetuals:
+        for symbol, entry_price in wallet.entry_prices.items():
+            prices[position_key(symbol)] -= entry_price
+    return sum(amount * prices[asset] for asset, amount in wallet.totals.items() if amount)
 
 
 def wait_for_prices(world):

@@ -11,6 +11,7 @@ from django.utils import timezone
 from orders.models.base import amounts_from_json
 from reconciliation.incidents import announcements
 from reconciliation.rules import tolerance
+from tests.simulation.cast import Player
 from tests.support.world import OPERATOR
 from venues.simulator.control import ControlError
 
@@ -18,11 +19,10 @@ LATEST_RECORD = 50  # Seconds.
 TOLERANCE = 50  # USD. Every account of the simulator is rich enough for the whole of it.
 
 
-class Money:
-    def __init__(self, world, random, counts, cash):
-        self.world, self.random, self.counts, self.cash = world, random, counts, cash
-        self.capabilities = world.account.capabilities
-        self.usd_price = world.adapter.usd_prices([cash])[cash]
+class Money(Player):
+    def __init__(self, world, promises):
+        super().__init__(world, promises)
+        self.usd_price = world.adapter.usd_prices([self.cash])[self.cash]
         self.planted, self.late_spans, self.late_until = [], [], 0
 
     def _amount(self, least_usd, most_usd):
@@ -32,7 +32,7 @@ class Money:
         """Records of money that leaves are on time, unless it was announced."""
         acts = [self._arrive, self._arrive, self._leave_as_announced]
         acts += [self._leave] * (time.time() > self.late_until + LATEST_RECORD)
-        acts += [self._pay_funding] * 2 * self.capabilities.has_perpetuals
+        acts += [self._pay_funding] * 2 * bool(self.perpetuals)
         with suppress(ControlError):
             self.random.choice(acts)()
             self.counts["transfers, rewards and funding"] += 1
@@ -67,7 +67,7 @@ class Money:
 
     def _pay_funding(self):
         self._delay_records()
-        self.world.venue.pay_funding(self.random.choice(self.world.symbols), "0.0003")
+        self.world.venue.pay_funding(self.random.choice(self.perpetuals), "0.0003")
 
     def plant_a_loss(self):
         self.planted.append(self._amount(*self.random.choice([(15, 45), (15, 45), (60, 900)])))
@@ -91,6 +91,6 @@ class Money:
             if found.cause == "balance_mismatch":
                 is_a_loss = found.suspense and Decimal(found.suspense[self.cash]) < 0
                 assert is_a_loss, f"A false alarm: {found.summary}"
-        slack = self.capabilities.rounding_of(self.cash) * (len(self.planted) + 1)
+        slack = self.world.account.capabilities.rounding_of(self.cash) * (len(self.planted) + 1)
         assert abs(missing - sum(self.planted)) <= slack, f"{missing} missing, not {self.planted}"
         assert tolerated * self.usd_price <= TOLERANCE, f"{tolerated} is gone with no pause"

@@ -18,7 +18,7 @@ class PositionPromises:
     def __init__(self, world, orders, theirs):
         self.world, self.orders, self.theirs = world, orders, theirs
         self.account, self.exchange = world.account, world.simulator.exchange
-        self.capabilities = self.account.capabilities
+        self.capabilities_of = self.account.capabilities_of
         self.instruments = {each.symbol: each for each in self.account.instruments.all()}
         self.opening = self._holdings()
         self.stops_ended_by_the_venue = []  # Each while it covered a position beyond doubt.
@@ -55,7 +55,7 @@ class PositionPromises:
             if order.is_urgent or (order.oco_group and order.is_stop):  # Its target counts for it.
                 continue
             # Where the venue knows reduce-only, a stop and a target may each have all of it.
-            group = order.pk if self.capabilities.enforces_reduce_only else None
+            group = order.pk if self.capabilities_of(order.symbol).enforces_reduce_only else None
             taken[order.strategy, order.symbol, order.side, group] += order.unbooked_quantity
         for (strategy, symbol, side, _), size in taken.items():
             position = held[strategy, symbol]
@@ -114,7 +114,7 @@ class PositionPromises:
         """Whichever of them the market reaches, one after the other, with MadaiOps down."""
         taken = Counter()
         for ours, theirs in self._resting_at_the_venue():
-            kind = ours.is_stop if self.capabilities.enforces_reduce_only else None
+            kind = ours.is_stop if self.capabilities_of(ours.symbol).enforces_reduce_only else None
             is_alone = held[ours.strategy, ours.symbol] == self._holdings()[ours.symbol]
             is_stopped_by_the_venue = theirs.terms.reduce_only and is_alone
             if not (is_stopped_by_the_venue or (ours.is_stop and "partner" in theirs.notes)):
@@ -137,7 +137,8 @@ class PositionPromises:
                         size -= trade.quantity
             stops = [t for o, t in resting if o.bracket_id == bracket.pk and o.is_stop]
             uncovered = size - sum(each.remaining for each in stops)
-            uncovered -= uncovered % 1 if self.capabilities.fractions_need else 0
+            if self.capabilities_of(bracket.symbol).fractions_need:
+                uncovered -= uncovered % 1
             assert not self._is_worth_a_stop(bracket.symbol, uncovered, bracket.stop_loss), (
                 f"Bracket {bracket.pk} is for {size} {bracket.symbol}, but {uncovered} has no stop"
             )
@@ -157,7 +158,7 @@ class PositionPromises:
             if order.state == "FILLED" or order.reason.startswith("Nothing to send"):
                 gap = abs(held[strategy, symbol] - order.target_position)
                 fees = order.quantity * Decimal("0.002") + abs(order.target_position) / 100
-                fees += gap * self.capabilities.sale_fee_in_base
+                fees += gap * self.capabilities_of(symbol).sale_fee_in_base
                 assert not self._is_worth_a_stop(
                     symbol, gap - fees, self.instruments[symbol].price
                 ), f"{strategy} holds {held[strategy, symbol]}, not the target of {order}"

@@ -101,7 +101,7 @@ class World:
             stack.enter_context(mock.patch.dict(connections._adapters, clear=True))
             keys = self.control.add_account(**settings)
             self.key, self.venue = keys["key"], _WithKey(self.control, keys["key"])
-            self.symbols = symbols or list(self.control.prices())[:2]
+            self.symbols = symbols or self._two_symbols()
             self._depth = len(connection.atomic_blocks)
             if before:
                 before(self)
@@ -114,6 +114,11 @@ class World:
             self.run_until(lambda: self.status.feed == "live")
             self._stack = stack.pop_all()
         return self
+
+    def _two_symbols(self):
+        """Where perpetuals stand beside spot, the first coin and its perpetual."""
+        first, *others = self.control.prices()
+        return [first, next((each for each in others if each.startswith(f"{first}:")), others[0])]
 
     def __exit__(self, *error):
         self._stack.close()

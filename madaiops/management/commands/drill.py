@@ -61,8 +61,8 @@ class Command(ServiceCommand):
 
     def on_simulator(self, venue: str) -> list[Result]:
         say(f"Starting a throwaway installation and a simulated {CAPABILITIES[venue].title} ...")
-        offered = scenarios.offered_by(venue)
-        with throwaway.stages(venue, len(offered)) as stages:
+        offered, markets = zip(*scenarios.offered_by(venue), strict=True)
+        with throwaway.stages(venue, markets) as stages:
             say(f"Forcing {len(stages)} faults, each on its own account. This takes about 30 s.\n")
             return scenarios.run(list(zip(offered, stages, strict=True)))
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from madaiops.demo.api_client import ApiClient
 from madaiops.drill import judging, report, scenarios
-from madaiops.drill.stage import Stage, first_market
+from madaiops.drill.stage import Stage, first_markets
 from venues.registry import CAPABILITIES
 
 pytestmark = pytest.mark.simulation
@@ -19,12 +19,13 @@ def cut_after_executing(stage):
 
 @pytest.fixture
 def new_stage(new_bot, installation, simulator_for):
-    def make(venue="binance-spot", muted=False):
-        bot = new_bot(simulator=simulator_for(venue), symbols=first_market(venue).rules.symbol)
+    def make(venue="binance-spot", muted=False, market=None):
+        market = market or first_markets(venue)[0]
+        bot = new_bot(simulator=simulator_for(venue), symbols=market.rules.symbol)
         if muted:
             bot.fault("mute")
         api = ApiClient(installation.url, bot.token)
-        return Stage(installation.data, api, bot.account, venue, bot.venue, bot.key)
+        return Stage(installation.data, api, bot.account, venue, market, bot.venue, bot.key)
 
     return make
 
@@ -52,7 +53,11 @@ def test_one_order_is_placed_and_displayed_with_the_stream_up_or_muted(new_stage
 
 def test_every_other_venue_keeps_what_its_contract_allows(new_stage):
     venues = sorted(CAPABILITIES.keys() - {"binance-spot"})
-    casts = [(each, new_stage(venue)) for venue in venues for each in scenarios.offered_by(venue)]
+    casts = [
+        (scenario, new_stage(venue, market=market))
+        for venue in venues
+        for scenario, market in scenarios.offered_by(venue)
+    ]
 
     results = scenarios.run(casts)
 

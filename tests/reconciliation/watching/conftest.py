@@ -1,3 +1,4 @@
+import re
 from unittest import mock
 
 import pytest
@@ -6,14 +7,6 @@ from orders.connectivity import accounts
 from tests.madaiops.dashboard.conftest import admin
 
 __all__ = ["admin"]
-
-# By venue: a market that the account has never used, at a price of 100.
-NEW = {
-    "binance-spot": "NEW/USDT",
-    "binance-usdm": "NEW/USDT",
-    "alpaca": "NEW",
-    "bitflyer": "NEW/JPY",
-}
 
 
 @pytest.fixture
@@ -27,7 +20,9 @@ def watch(make_world):
 
     def make(venue="binance-spot", before=lambda world: None, **settings):
         def prepare(world):
-            world.new, world.sent, send = NEW[venue], [], world.wire.send
+            # A market that the account has never used, at a price of 100.
+            world.new = re.sub(r"^\w+", "NEW", world.symbols[0])
+            world.sent, send = [], world.wire.send
             world.wire.send = lambda request: world.sent.append(request) or send(request)
             world.control.add_symbol(world.new, "100")
             before(world)

@@ -6,6 +6,7 @@ import pytest
 from orders.ledger import reports
 from reconciliation.runs import discovering
 from tests.orders.ledger.conftest import ties
+from tests.orders.unified.conftest import VENUES as UNIFIED
 from venues.registry import CAPABILITIES
 
 SLOW = pytest.mark.simulation
@@ -200,4 +201,22 @@ def test_many_new_symbols_are_found_within_the_allowance(watch, venue):
         world.run(5)
     world.run_until(lambda: sorted(orders(world)) == [(n, "buy", "FILLED", 5) for n in names])
     assert world.adapter.budget_use().fullest_share < 0.6
+    assert is_ordinary(world)
+
+
+@SLOW
+@either_way
+@pytest.mark.parametrize("venue", UNIFIED)
+@pytest.mark.parametrize("first", [0, 1], ids=["spot", "perpetual"])
+def test_a_coin_and_its_perpetual_are_found_apart(watch, venue, has_stream, first):
+    world = watch(venue)
+    markets = [world.new, f"{world.new}:USDT"]
+    world.control.add_symbol(markets[1], "100")
+    if not has_stream:
+        world.kill_stream_process()
+    for symbol in (markets[first], markets[1 - first]):
+        assert symbol not in followed(world)
+        world.venue.trade(symbol, "buy", "5")
+        world.run_until(lambda s=symbol: (s, "buy", "FILLED", 5) in orders(world), 30)
+    assert world.balances() == world.venue_balances()
     assert is_ordinary(world)
