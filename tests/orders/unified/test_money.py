@@ -93,8 +93,9 @@ def test_what_was_held_at_connecting_is_unallocated_on_each_market(open_account)
     assert desk.period().opening_equity.exact == 99_000
     assert overview.exposure(reports.books_as_of(desk.account), "", "USDT").exact == 151_000
 
-    allocations.allocate(desk.account_id, SPOT, Decimal(1), "", "trend", actor=OPERATOR)
-    allocations.allocate(desk.account_id, PERPETUAL, Decimal(1), "", "trend", actor=OPERATOR)
+    for symbol in (SPOT, PERPETUAL):
+        sides = {"source": "", "target": "trend"}
+        allocations.allocate(desk.account_id, symbol, Decimal(1), actor=OPERATOR, **sides)
     desk.move_to(51_000)
 
     assert [desk.position("trend", each) for each in (SPOT, PERPETUAL)] == [1, -1]
