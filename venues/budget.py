@@ -1,4 +1,5 @@
-"""One request budget for all processes, kept in Redis in the venue's own fixed windows.
+"""One request budget for all processes, kept in Redis in the venue's own fixed windows, or as
+counters that decay.
 
 Each counter has `used`, which the venue has seen, and `held`, which is taken for orders still to be
 sent. Time is the venue's: the caller's steady clock plus the offset that was last measured for it.
@@ -54,6 +55,17 @@ local now = ask.steady + offset
 local function load(index, seconds)
   local row = redis.call('HMGET', KEYS[index + 2], 'ends', 'used', 'held', 'as_of')
   local ends = tonumber(row[1]) or 0
+  local decay = ask.decays[index]
+  if decay > 0 then
+    -- Here `ends` is when it was last counted. One far ahead is from before a step of the clock.
+    local used = math.min(tonumber(row[2]) or 0, seconds * decay)  -- It stops at its limit.
+    used = math.max(0, used - math.max(0, now - ends) * decay)
+    -- What a dead process has held is given back after a window.
+    local as_of = tonumber(row[4]) or 0
+    local held = math.abs(now - as_of) < seconds and tonumber(row[3]) or 0
+    return {ends = ends < now + 2 and math.max(now, ends) or now, used = used, held = held,
+            as_of = held > 0 and as_of or now, decay = decay}
+  end
   -- A host whose estimate is a little behind must not reopen the window before.
   if now < ends and ends <= now + 2 * seconds then
     return {ends = ends, used = tonumber(row[2]), held = tonumber(row[3]),
@@ -80,7 +92,11 @@ for index, limit in ipairs(ask.limits) do
   local seconds, cap, cost = limit[1], limit[2], limit[3]
   local counter = load(index, seconds)
   local room = math.max(0, math.floor((cap - counter.used - counter.held) / cost))
-  if room == 0 then wait = math.max(wait, counter.ends - now) end
+  if room == 0 and counter.decay then
+    wait = math.max(wait, (counter.used + counter.held + cost - cap) / counter.decay)
+  elseif room == 0 then
+    wait = math.max(wait, counter.ends - now)
+  end
   granted, counters[index] = math.min(granted, room), counter
 end
 for index, counter in ipairs(counters) do
@@ -118,7 +134,7 @@ local blocked_ms = math.ceil(blocked_for(KEYS[1], 'everything') * 1000)
 local answer = {blocked_ms, redis.call('HGET', KEYS[2], 'spent') or 0}
 for index, seconds in ipairs(ask.limits) do
   local counter = load(index, seconds)
-  answer[index + 2] = counter.used + counter.held
+  answer[index + 2] = math.ceil(counter.used + counter.held)
 end
 return answer
 """
@@ -214,6 +230,7 @@ class Budget:
             owner = self._account if limit.per_account else self._address
             keys.append(f"{owner}:{limit.name}:{limit.window_seconds}")
         ask |= {"clock": f"clock:{clock.steady_name()}", "steady": clock.steady()}
+        ask["decays"] = [each.decay_per_second for each in counters]
         try:
             return script(keys, [orjson.dumps({"wall": time.time(), **ask})])
         except RedisError as error:

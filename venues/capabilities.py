@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -30,6 +31,11 @@ class RateLimit:
     amount: int
     window_seconds: int
     per_account: bool = False  # Otherwise all accounts behind one address share it.
+    decays: bool = False  # The count falls steadily, by `amount` in a window, and is never reset.
+
+    @property
+    def decay_per_second(self) -> float:
+        return self.amount / self.window_seconds if self.decays else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,9 @@ class VenueCapabilities:
     crosses_zero: bool = True  # One order may turn a long position into a short one.
     refuses_wash_trades: bool = False  # No stop beside an open order on the other side, but an OCO.
     stops_expire: bool = True  # `requests_expire` goes for a stop's request too.
+    # How long after its own date a record may appear. Brokers publish some a day late.
+    latest_record: timedelta = timedelta(days=2)
+    requests_per_look_up: int = 1  # By our id, for an order that is not there.
     needs_passphrase: bool = False  # Beside the key and the secret.
     # Where one wallet has spot and perpetuals: all else here is of spot, and this of perpetuals.
     perpetuals: VenueCapabilities | None = None
@@ -100,5 +109,6 @@ class VenueCapabilities:
 
     @property
     def seconds_per_request(self) -> float:
-        """How long the tightest limit on reads takes to earn the cheapest one."""
-        return max(x.window_seconds / x.amount for x in self.rate_limits if x.name != "orders")
+        """How long the tightest limit on reads takes to earn the cheapest look-up."""
+        each = max(x.window_seconds / x.amount for x in self.rate_limits if x.name != "orders")
+        return each * self.requests_per_look_up

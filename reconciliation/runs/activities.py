@@ -28,14 +28,14 @@ from venues.interface import Venue, VenueError
 from venues.types import ZERO, Activity, ActivityKind, position_key
 
 COARSEST_TIME = timedelta(seconds=1)
-OVERLAP = timedelta(days=2)  # Brokers publish some records a day late, under their own date.
 
 
 def read(account: Account, venue: Venue, pass_state: PassState, gaps: Amounts) -> int:
     """Says how many records were new. `gaps` is the difference that is waiting to be explained."""
     assert account.opened_at
     until, earliest = venue.now(), account.opened_at - COARSEST_TIME
-    since = max(earliest, (pass_state.activities_until or earliest) - OVERLAP)
+    lateness = account.capabilities.latest_record
+    since = max(earliest, (pass_state.activities_until or earliest) - lateness)
     found = {f"{each.kind}:{each.id}": each for each in venue.activities(since, gaps=gaps)}
     booked = set(account.adjustments.filter(key__in=found).values_list("key", flat=True))
     moved = {asset for key in found.keys() - booked for asset in found[key].movements}
