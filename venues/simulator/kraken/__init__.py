@@ -1,0 +1,1 @@
+"""Kraken's spot protocol: REST, and version 2 of its WebSocket."""
