@@ -31,8 +31,9 @@ class Alarms(Player):
     def _could_not_be_settled(self, doubt, breaks_by_cause):
         """The venue gives no proof of absence, or a fault, a late record or a planted break stood
         in its way."""
-        capabilities = self.capabilities_of(doubt.order.symbol)
-        if capabilities.duplicate_rule != DuplicateRule.REFUSED_WHILE_OPEN:
+        capabilities = self.capabilities_of(doubt.order.symbol).for_type(doubt.order.terms.type)
+        is_named = capabilities.duplicate_rule == DuplicateRule.REFUSED_WHILE_OPEN
+        if not (is_named and capabilities.requests_expire):
             return True
         unexplained = self.world.findings("unexplained")
         obstacles = [*self.world.blind_spans, *self.money.late_spans]

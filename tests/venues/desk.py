@@ -38,7 +38,8 @@ class Desk:
 
     def following(self, *symbols):
         """Another adapter for this account."""
-        connection = replace(self.connection, rules=self.venue.listing(symbols).rules)
+        listing = self.venue.listing(symbols)
+        connection = replace(self.connection, rules=listing.rules, rate_limits=listing.rate_limits)
         return registry.connect(self.capabilities.name, connection, self._redis, self.transport)
 
     def away(self, percent):

@@ -11,6 +11,7 @@ ROWS = 1100
 def desk(local_desk, venue_name):
     desk = local_desk(venue_name)
     desk.control.set_rate_limits(lifted=True)
+    desk.venue = desk.following(desk.symbol)  # On the limits that the venue now tells.
     return desk
 
 
