@@ -1,0 +1,1 @@
+"""OKX: spot and linear perpetual swaps in one wallet."""
