@@ -9,6 +9,7 @@ from venues.binance import capabilities as binance
 from venues.bitflyer.capabilities import BITFLYER
 from venues.capabilities import VenueCapabilities
 from venues.interface import Connection, Venue
+from venues.okx.capabilities import OKX
 from venues.transport import HttpTransport, Transport
 
 _VENUES: list[tuple[VenueCapabilities, str]] = [
@@ -16,6 +17,7 @@ _VENUES: list[tuple[VenueCapabilities, str]] = [
     (binance.USDM, "venues.binance.usdm:BinanceUsdm"),
     (ALPACA, "venues.alpaca.adapter:Alpaca"),
     (BITFLYER, "venues.bitflyer.adapter:Bitflyer"),
+    (OKX, "venues.okx.adapter:Okx"),
 ]
 
 CAPABILITIES: dict[str, VenueCapabilities] = {each.name: each for each, _ in _VENUES}
