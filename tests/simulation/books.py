@@ -15,7 +15,9 @@ def true_equity(world):
     """At the simulator's prices, with a perpetual at the venue's own entry price."""
     exchange, account = world.simulator.exchange, world.account
     wallet = exchange.accounts[world.key].wallet
-    prices = {account.currency: Decimal(1)}
+    coins = (each for each in exchange.markets.values() if not each.rules.perpetual)
+    prices = {e.rules.base: e.price for e in coins if e.rules.quote == account.currency}
+    prices[account.currency] = Decimal(1)
     for each in account.instruments.all():
         prices[account.holding_key(each)] = exchange.markets[each.symbol].price
     if account.has_perpetuals:
