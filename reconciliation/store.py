@@ -114,6 +114,12 @@ def standing_alerts() -> list[Alert]:
     return statements.load(Alert, "cleared_at IS NULL")
 
 
+def standing_causes(kind: AlertKind) -> dict[str, str]:
+    """Each with its message."""
+    sql = "SELECT cause, message FROM reconciliation_alert WHERE cleared_at IS NULL AND kind = %s"
+    return dict(statements.prepared(sql, kind.value))
+
+
 def signs_of_trouble(
     *,
     cancels_before: datetime,

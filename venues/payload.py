@@ -142,9 +142,11 @@ def evidence(payload: Any) -> Any:
     def copy(value: Any, depth: int) -> Any:
         nonlocal room
         room -= 1
+        if type(value) is str:
+            return text(value)
         if value is None or (isinstance(value, int) and abs(value) <= LARGEST_WHOLE):
             return value
-        if not isinstance(value, dict | list):
+        if not isinstance(value, (dict, list)):
             return text(value)
         if depth == MAX_EVIDENCE_DEPTH:
             return "..."

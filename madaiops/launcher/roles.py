@@ -26,6 +26,8 @@ __all__ = [
     "stop_on_signals",
 ]
 
+COLLECT_EVERY = 20_000  # Objects. Those of a batch of orders are then gone before a collection.
+
 
 def stop_on_signals() -> threading.Event:
     stop = threading.Event()
@@ -53,6 +55,7 @@ def settle_in() -> None:
     """Call once all is imported. The collector then skips those objects, and pauses no order."""
     gc.collect()
     gc.freeze()
+    gc.set_threshold(COLLECT_EVERY)
 
 
 class Role(BaseCommand):

@@ -9,6 +9,7 @@ from madaiops.launcher.reserve import MB, Disk, measure
 from orders.audit import SYSTEM
 from orders.models import Account, Pause
 from orders.risk import pauses
+from reconciliation import store
 from reconciliation.incidents import alerts
 from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import AlertKind, Severity
@@ -27,12 +28,11 @@ def check() -> None:
 
 
 def _keep_alerts(disk: Disk) -> None:
-    standing = Alert.objects.filter(kind=AlertKind.DISK_SPACE, cleared_at=None)
-    causes = set(standing.values_list("cause", flat=True))
+    causes = store.standing_causes(AlertKind.DISK_SPACE)
     slack = disk.warning_margin // 10  # A disk that hovers at a line is one alert.
     for cause, line in ((LOW, disk.warning_margin), (FULL, 0)):
         if cause in causes and disk.margin > line + slack:
-            alerts.clear(standing.filter(cause=cause))
+            alerts.clear(Alert.objects.filter(kind=AlertKind.DISK_SPACE, cause=cause))
     where = f"The disk that holds {settings.DATA_DIR}"
     if disk.is_full and FULL not in causes:
         message = f"{where} is full. Every account is paused, and cancels run on the reserve."

@@ -47,18 +47,17 @@ def is_not_health_check(record: logging.LogRecord) -> bool:
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
+        told = {key: value for key, value in vars(record).items() if key not in LEFT_OUT}
+        if record.exc_info:
+            told["exception"] = self.formatException(record.exc_info)
+        entry: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": record.getMessage(),
-            **{key: value for key, value in vars(record).items() if key not in LEFT_OUT},
+            "message": without_secrets(record.getMessage()),
         }
-        if record.exc_info:
-            entry["exception"] = self.formatException(record.exc_info)
-        return json.dumps(
-            {
-                key: value if isinstance(value, int | float | None) else without_secrets(str(value))
-                for key, value in entry.items()
-            }
-        )
+        entry |= {
+            key: value if isinstance(value, int | float | None) else without_secrets(str(value))
+            for key, value in told.items()
+        }
+        return json.dumps(entry)

@@ -9,6 +9,7 @@ from redis import RedisError
 
 from madaiops.bots.models import Hearing
 from madaiops.monitoring import heartbeats
+from reconciliation import store
 from reconciliation.incidents import alerts
 from reconciliation.models import Alert
 from reconciliation.rules.alert_kinds import AlertKind
@@ -64,6 +65,8 @@ class PartsWatch:
 
 
 def _clear_mended(working: set[str]) -> None:
+    if not store.standing_causes(AlertKind.PART_DOWN):
+        return
     now = timezone.now()
     parts = Q(cause__in=working, last_seen_at__lt=now - MENDED_AFTER)
     steps = ~Q(cause__in=MESSAGES) & Q(last_seen_at__lt=now - STEP_MENDED_AFTER)

@@ -9,13 +9,14 @@ from datetime import timedelta
 from functools import partial, wraps
 
 from django.conf import settings
+from django.utils import timezone
 from redis import RedisError
 
 from madaiops.launcher.repeating import attempt, repeat_in_background
 from madaiops.monitoring import disk, heartbeats
 from madaiops.monitoring.outside import PING_SECONDS, OutsideHeartbeat
 from madaiops.monitoring.parts import PartsWatch
-from madaiops.notifications import bulletins, delivery, failing
+from madaiops.notifications import bulletins, delivery, failing, store
 from madaiops.notifications.outage import PROBE_SECONDS, OutageWatch
 
 WORKERS_TURN = timedelta(seconds=5)
@@ -41,8 +42,8 @@ def stand_by() -> None:
 
 def send_overdue() -> None:
     """What no worker has taken, whatever the cause. A channel that hangs holds up no other."""
-    for channel_id in delivery.ready_channels(WORKERS_TURN).values_list("pk", flat=True):
-        sending = partial(delivery.deliver, channel_id)
+    for channel in store.ready_channels(timezone.now() - WORKERS_TURN):
+        sending = partial(delivery.deliver, channel.pk)
         threading.Thread(target=attempt, args=[sending], daemon=True).start()
 
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from madaiops.notifications import store
 from madaiops.notifications.models import Channel, Notice
 from orders.audit import SYSTEM
 from orders.entry.kills import ACTION as KILL
@@ -63,7 +64,7 @@ class Bulletin:
 
 def collect() -> None:
     """Queue what is new in the audit trail. Any number of processes may do so at once."""
-    now, channels = timezone.now(), list(Channel.objects.all())
+    now, channels = timezone.now(), store.channels()
     if not channels:
         return
     since = min(each.read_until for each in channels) - OVERLAP

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from madaiops.notifications import bulletins, carrier, summaries, wording
+from madaiops.notifications import bulletins, carrier, store, summaries, wording
 from madaiops.notifications.models import Channel, Notice
 from madaiops.notifications.queue import GATHER_FOR, REPEAT_AFTER, wants_repeating
 from madaiops.notifications.wording import Message
@@ -24,16 +24,9 @@ PER_MESSAGE = 10
 type Batch = tuple[list[Notice], Callable[[], Message]]
 
 
-def ready_channels(for_at_least: timedelta = timedelta()) -> QuerySet[Channel]:
-    """Those with something to send, which nobody is sending."""
-    then = timezone.now() - for_at_least
-    due = Notice.objects.filter(channel=OuterRef("pk"), due_at__lte=then)
-    return Channel.objects.filter(Exists(due), held_until__lte=then, retry_at__lte=then)
-
-
 def deliver(channel_id: int) -> None:
     """Send one message, unless another process holds the channel."""
-    if not ready_channels().filter(pk=channel_id).update(held_until=timezone.now() + HOLD):
+    if not store.hold_if_ready(channel_id, now := timezone.now(), until=now + HOLD):
         return
     row = Channel.objects.filter(pk=channel_id)
     for channel in row:

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from madaiops.launcher.address import link
+from madaiops.notifications import store
 from madaiops.notifications.models import Channel, Notice
 from madaiops.notifications.wording import Message, without_summons
 from madaiops.reporting import desk, figures
@@ -22,7 +23,7 @@ MOST_STRATEGIES = 10
 
 def collect() -> None:
     """Queue what is missing. Any number of processes may do so at once."""
-    channels = [each for each in Channel.objects.all() if each.takes_routine_news]
+    channels = [each for each in store.channels() if each.takes_routine_news]
     if not channels:
         return
     today = timezone.localdate()

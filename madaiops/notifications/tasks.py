@@ -3,10 +3,11 @@ from typing import Any
 
 from celery import shared_task
 from django.dispatch import receiver
+from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
-from madaiops.notifications import delivery, summaries
+from madaiops.notifications import delivery, store, summaries
 from reconciliation.housekeeping.timer import every_second
 
 
@@ -22,7 +23,7 @@ def queue_summaries(**kwargs: Any) -> None:
 
 @receiver(every_second)
 def wake_workers(**kwargs: Any) -> None:
-    for channel_id in delivery.ready_channels().values_list("pk", flat=True):
+    for channel in store.ready_channels(timezone.now()):
         # The timer sends what a broken Redis leaves waiting, and raises the alert about it.
         with suppress(BrokerError, RedisError):
-            deliver.apply_async([channel_id], queue="reconcile")
+            deliver.apply_async([channel.pk], queue="reconcile")

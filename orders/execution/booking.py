@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from orders.ledger import reclaiming
-from orders.models import Fill as BookedFill
 from orders.models import Order
 from orders.models.base import amounts_to_json
 from orders.rules import machine
@@ -369,8 +368,7 @@ class Booking:
         holding = self.journal.account.holding_key(self.journal.instruments[order.symbol])
         in_opening_state = not order.is_ours and self._before_opening(order.symbol, fill.time)
         movements = {} if in_opening_state else fill.movements
-        row = BookedFill(
-            account_id=order.account_id,
+        row = self.journal.new_fill(
             trade_id=fill.trade_id,
             quantity=fill.quantity,
             price=fill.price,
@@ -380,6 +378,5 @@ class Booking:
             movements=amounts_to_json(movements),
             source=self.source,
             venue_time=fill.time,
-            booked_at=self.journal.now,
         )
         self.journal.book(order, row)

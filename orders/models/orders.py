@@ -1,5 +1,6 @@
 from dataclasses import replace
 from decimal import Decimal
+from operator import attrgetter, itemgetter
 from typing import Self
 
 from django.db import models
@@ -16,6 +17,7 @@ from orders.rules.terms import STOP_TYPES
 from venues.types import ZERO, OrderRef, OrderType, Side, Terms, TimeInForce
 
 AVERAGE_DECIMALS = 12
+_state_columns, _state_fields = itemgetter(*ORDER_STATE_FIELDS), attrgetter(*ORDER_STATE_FIELDS)
 
 
 class OrderQuerySet(models.QuerySet["Order"]):
@@ -326,7 +328,11 @@ class Order(models.Model):
 
     @property
     def order_state(self) -> OrderState:
-        return OrderState(*[self.__dict__[name] for name in ORDER_STATE_FIELDS])
+        return OrderState(*_state_columns(self.__dict__))
+
+    @order_state.setter
+    def order_state(self, state: OrderState) -> None:
+        self.__dict__.update(zip(ORDER_STATE_FIELDS, _state_fields(state), strict=True))
 
     @property
     def is_closed(self) -> bool:

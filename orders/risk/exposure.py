@@ -82,8 +82,9 @@ class Exposure:
         """How long (buy) or short (sell) the position is if every order on that side fills.
         A strategy's exits stop at flat, however much they add up to."""
         sign = Side(side).sign
-        reach = sign * self.position(strategy, symbol) + self.on_order(strategy, symbol, side)
-        for owner in {each.strategy for each in self._live(strategy) if each.is_exit}:
+        live = [each for each in self._live(strategy) if (each.symbol, each.side) == (symbol, side)]
+        reach = sign * self.position(strategy, symbol) + sum(each.quantity for each in live)
+        for owner in {each.strategy for each in live if each.is_exit}:
             closable = max(-sign * self.position(owner, symbol), ZERO)
             reach -= max(self.exiting(owner, symbol, side) - closable, ZERO)
         return reach

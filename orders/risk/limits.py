@@ -172,19 +172,22 @@ class Limiter:
         most, most_value = limits.max_position.get(terms.symbol), limits.max_position_value
         if not (most or most_value):
             return
-        held = self.exposure.position(scope, terms.symbol)
-        on_order = self.exposure.on_order(scope, terms.symbol, terms.side)
         worst = self.exposure.reach(scope, terms.symbol, terms.side) + terms.quantity
-        sums = (
-            f"with {plain(held)} held and {plain(on_order)} on order, this {terms.side} of "
-            f"{plain(terms.quantity)} could take {terms.symbol} to {plain(worst)}"
-        )
+
+        def sums() -> str:
+            held = self.exposure.position(scope, terms.symbol)
+            on_order = self.exposure.on_order(scope, terms.symbol, terms.side)
+            return (
+                f"with {plain(held)} held and {plain(on_order)} on order, this {terms.side} of "
+                f"{plain(terms.quantity)} could take {terms.symbol} to {plain(worst)}"
+            )
+
         if most and worst > Decimal(most):
-            self._refuse(limits, "max_position", f"{sums}, above {most}")
+            self._refuse(limits, "max_position", f"{sums()}, above {most}")
         if most_value and worst > 0:
             value = worst * self._market(limits, "max_position_value", terms.symbol)
             if value > most_value:
-                problem = f"{sums}, worth {plain(value)}, above {plain(most_value)}"
+                problem = f"{sums()}, worth {plain(value)}, above {plain(most_value)}"
                 self._refuse(limits, "max_position_value", problem)
 
     def _check_open_orders(self, limits: Limits, scope: str | None) -> None:

@@ -122,7 +122,8 @@ class Journal:
         return self._loaded[order_id]
 
     def add(self, terms: Terms, first: Event, **identity: Any) -> Order:
-        order = Order(
+        order = statements.new(
+            Order,
             account_id=self.account.pk,
             symbol=terms.symbol,
             side=terms.side,
@@ -157,13 +158,14 @@ class Journal:
     def log(self, order: Order, event: Event) -> machine.Step:
         before, after = order.order_state, order.order_state
         step = machine.apply(after, order.quantity, event, self.now)
-        order.__dict__.update((name, getattr(after, name)) for name in ORDER_STATE_FIELDS)
+        order.order_state = after
         reschedule(order, before, after, self.now)
         if step.verdict == Verdict.APPLIED:
             order.updated_at = self.now
         if after != before or step.verdict == Verdict.APPLIED:
             self.touch(order)
-        entry = LogEntry(
+        entry = statements.new(
+            LogEntry,
             account_id=self.account.pk,
             kind=event.kind,
             version=VERSION,
@@ -222,6 +224,9 @@ class Journal:
             self.log(order, Event(Kind.HELD, Source.SYSTEM, {"reason": reason}))
         order.held_reason = reason
         self.touch(order)
+
+    def new_fill(self, **columns: Any) -> Fill:
+        return statements.new(Fill, account_id=self.account.pk, booked_at=self.now, **columns)
 
     def book(self, order: Order, fill: Fill) -> None:
         self._fills.append((order, fill))

@@ -28,12 +28,14 @@ def prepared(sql: str, *params: Any) -> list[tuple[Any, ...]]:
     one, PostgreSQL expects a third of the rows and reads them all. To use a partial index, spell
     out its condition."""
     database: Any = connections[DEFAULT_DB_ALIAS]
-    database.ensure_connection()
+    database.validate_no_broken_transaction()
+    if not database.connection:
+        database.ensure_connection()
     # psycopg keeps a cursor's converters for as long as it is given the very same text.
     cursors = vars(database.connection).setdefault("cursors_by_sql", {})
     with database.wrap_database_errors:
         sql, cursor = cursors.pop(sql, None) or (sql, _new_cursor(database.connection))
-        found = _run(database._prepare_cursor(cursor), sql, params)
+        found = _run(cursor, sql, params)
     if len(found) <= MOST_ROWS_HELD:
         cursors[sql] = sql, cursor
     return found
@@ -68,19 +70,38 @@ def load[M: models.Model](model: type[M], where: str, *params: Any) -> list[M]:
     table, names, json_names = _layout(model)
     found = []
     for row in prepared(f"SELECT {_columns(names)} FROM {table} WHERE {where}", *params):
-        each = model.__new__(model)
-        values = each.__dict__
-        values.update(zip(names, row, strict=True))
+        values = dict(zip(names, row, strict=True))
         for name in json_names:
             values[name] = values[name] and orjson.loads(values[name])
-        each._state = ModelState()
+        found.append(each := _instance(model, values))
         each._state.adding, each._state.db = False, "default"
-        found.append(each)
     return found
 
 
+def new[M: models.Model](model: type[M], **values: Any) -> M:
+    """As `model(**values)`, in a tenth of the time. Takes columns. Defaults are made once."""
+    defaults = _defaults(model)
+    if not values.keys() <= defaults.keys():
+        raise TypeError(f"{model.__name__} has no column {values.keys() - defaults.keys()}")
+    return _instance(model, defaults | values)
+
+
+@cache
+def _defaults(model: type[models.Model]) -> dict[str, Any]:
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
+
+
+def _instance[M: models.Model](model: type[M], values: dict[str, Any]) -> M:
+    each = model.__new__(model)
+    each.__dict__ = values
+    each._state = ModelState()
+    return each
+
+
 def _as_json(items: Sequence[models.Model], names: Sequence[str]) -> str:
-    values = [{name: each.__dict__[name] for name in names} for each in items]
+    """Without the nulls, which PostgreSQL fills in quicker than it parses them."""
+    rows = (vars(each) for each in items)
+    values = [{name: row[name] for name in names if row[name] is not None} for row in rows]
     return orjson.dumps(values, default=str).decode()
 
 

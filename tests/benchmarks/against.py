@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.support.tools import CHECKOUT
 
 CONTESTANT = Path(__file__).with_name("contestant.py")
-TURNS = {"latency": 30, "market": 12, "resting": 12, "kill": 5, "verify": 3}
+TURNS = {"idle": 5, "latency": 30, "market": 12, "resting": 12, "kill": 5, "verify": 3}
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from tests.benchmarks.load import KINDS, SMALL, Line, flood
 from tests.benchmarks.past import bot_with_a_past
 from tests.benchmarks.throughput import LAST_WORD
 
-FLOOD, PAST = 600, 100_000
+FLOOD, PAST, IDLE_SECONDS = 600, 100_000, 6
 
 
 class Turns:
@@ -40,6 +40,13 @@ class Turns:
 
     def market(self):
         return self._flood("market")
+
+    def idle(self):
+        """Of CPU, in each second."""
+        before = self.bench.cpu_seconds()
+        time.sleep(IDLE_SECONDS)
+        after = self.bench.cpu_seconds()
+        return 1000 * (sum(after.values()) - sum(before.values())) / IDLE_SECONDS
 
     def kill(self):
         return 1000 * kill._ours(self.bench, 0)[0]

@@ -1,5 +1,7 @@
 """What a piece of work costs PostgreSQL, in counts that no load on the machine can change."""
 
+from unittest import mock
+
 from django.db import connection
 
 from orders.store import statements as sql
@@ -9,15 +11,16 @@ GROWING += ["reconciliation_alert", "reconciliation_finding"]
 
 
 def statements(work):
+    """The ORM's and the named queries'. Only the prepared ones go round Django's cursor."""
     sent = []
 
     def note(execute, text, *rest):
         sent.append(text)
         return execute(text, *rest)
 
-    with connection.execute_wrapper(note):
+    with connection.execute_wrapper(note), mock.patch.object(sql, "prepared", wraps=sql.prepared):
         work()
-    return len([text for text in sent if "SAVEPOINT" not in text])
+        return sql.prepared.call_count + len([text for text in sent if "SAVEPOINT" not in text])
 
 
 def rows_read(work):

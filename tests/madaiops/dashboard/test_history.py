@@ -11,6 +11,7 @@ from orders.models import Account
 from orders.store import search
 from tests.madaiops.dashboard.history import add_history, rows_read
 from tests.madaiops.dashboard.pages import ids, older, text
+from tests.support import cost
 from tests.support.world import START, World
 
 STATES = "ARRAY['FILLED', 'CANCELED', 'FILLED', 'REJECTED', 'FILLED', 'EXPIRED', 'WORKING']"
@@ -126,10 +127,9 @@ def test_no_page_reads_more_as_history_grows(world, operator):
 @pytest.mark.parametrize(
     ("address", "count"), [("/", 22), ("/positions/", 21), ("/health/", 18), ("/kill/", 16)]
 )
-def test_query_counts(world, operator, django_assert_num_queries, address, count):
+def test_query_counts(world, operator, address, count):
     for strategy in "abc":
         world.filled("buy", "0.01", strategy=strategy)
         world.working("buy", "0.01", "49000", strategy=strategy)
     Account.objects.create(name="other", venue="binance-spot")
-    with django_assert_num_queries(count):
-        operator.get(address)
+    assert cost.statements(lambda: operator.get(address)) == count

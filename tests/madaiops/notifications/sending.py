@@ -1,6 +1,8 @@
 """The timer's and the workers' part in sending, for tests in a `world`."""
 
-from madaiops.notifications import bulletins, delivery, failing
+from django.utils import timezone
+
+from madaiops.notifications import bulletins, delivery, failing, store
 from reconciliation.incidents import alerts
 from reconciliation.rules.alert_kinds import AlertKind
 
@@ -13,5 +15,5 @@ def deliver(world, after=0):
     world.jump(after)
     bulletins.collect()
     failing.keep_alerts()
-    for ready in delivery.ready_channels():
+    for ready in store.ready_channels(timezone.now()):
         delivery.deliver(ready.pk)
