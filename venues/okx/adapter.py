@@ -19,6 +19,7 @@ from venues.okx import account_parsing as parse
 from venues.okx import endpoints, instruments, order_parsing
 from venues.okx.api import PAGE_SIZE
 from venues.okx.endpoints import BILLS, FILLS
+from venues.okx.order_parsing import STOP_KINDS
 from venues.okx.stream import PairedStream
 from venues.okx.trading import MARGIN, OkxTrading
 from venues.paging import distinct, readable
@@ -267,7 +268,7 @@ class Okx(OkxTrading):
         """Once it has triggered, its orders speak for it."""
         stop = self._stop(rules, row)
         has_heirs = stop.goes_on and (stop.order_ids or row["state"] == "effective")
-        return None if has_heirs else stop.report
+        return None if has_heirs or row["ordType"] not in STOP_KINDS else stop.report
 
 
 def _answers(step: str, message: Any) -> bool:

@@ -10,12 +10,10 @@ from venues.refusals import ANY_STATUS, ErrorCategory, ErrorMapping
 from venues.types import Result
 
 
-def _endpoint(
-    api: str, method: str, path: str, limit: str, tier: Tier = Tier.ROUTINE, waits: bool = True
-) -> Endpoint:
+def _endpoint(api: str, method: str, path: str, limit: str, tier: Tier = Tier.ROUTINE) -> Endpoint:
     """Each has a limit of its own, so a refusal for the rate stops no other."""
     signed = api == "private"
-    return Endpoint((api,), method, path, {limit: 1}, tier, signed, lane=limit, waits=waits)
+    return Endpoint((api,), method, path, {limit: 1}, tier, signed, lane=limit, waits=True)
 
 
 _public = partial(_endpoint, "public", "GET")
@@ -33,7 +31,7 @@ class History:
     id_field: str
 
 
-TIME = _public("public/time", "time", Tier.URGENT, waits=False)  # A wait would blur the answer.
+TIME = _public("public/time", "time", Tier.URGENT)
 INSTRUMENTS = _public("public/instruments", "instruments")
 TICKERS = _public("market/tickers", "tickers")
 FUNDING_RATE = _public("public/funding-rate", "funding rates")
@@ -78,7 +76,7 @@ _KEY_PROBLEMS = {*range(50100, 50116), *range(50119, 50122), 50030, 50035}
 _FOR_A_MOMENT = {*range(50017, 50024), 51030}  # Frozen by a liquidation or by funding.
 _REFUSALS = {
     *(50000, 50002, 50006, 50007, 50009, 50012, 50014, 50015, 50016, 50024, 50027, 50028, 50029),
-    *(50032, 50033, 50038, 50051, 50052, 50059, 50060, 50122, 51415),
+    *(50032, 50033, 50038, 50051, 50052, 50059, 50060, 50122, 51415, 54109),
     *range(51000, 51282),
     *range(54000, 54080),
 }

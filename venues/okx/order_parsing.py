@@ -22,6 +22,7 @@ from venues.types import (
 
 STOP_PREFIX = "algo:"  # Stops are numbered apart from orders.
 AT_THE_MARKET = "-1"
+STOP_KINDS = ("conditional", "oco", "trigger")  # Other algo orders show only in what they place.
 
 _STATUSES = {
     "live": Status.OPEN,
@@ -119,7 +120,7 @@ def stop(rules: InstrumentSpec, row: Any) -> Stop:
         quantity = round(quantity / trigger, 8) if trigger else ZERO
     made = rows(row.get("ordIdList") or []) or [row.get("ordId")]
     order_ids = tuple(name(each) for each in made if each not in (None, "", "0"))
-    is_plain = row["ordType"] in ("conditional", "oco", "trigger") and not row.get("closeFraction")
+    is_plain = row["ordType"] in STOP_KINDS and not row.get("closeFraction")
     goes_on = bool(is_plain and trigger and quantity and not in_quote)
     status, reason = Status.UNKNOWN, f"Unknown state {state}"
     if state in _WAITING or (state in _TRIGGERED and goes_on):
@@ -206,7 +207,8 @@ def _levels(row: Any) -> tuple[Decimal | None, Decimal | None]:
 
 
 def _is_sized_in_quote(rules: InstrumentSpec, row: Any, price: Decimal | None) -> bool:
-    return not (rules.perpetual or price) and row.get("tgtCcy") == "quote_ccy"
+    unit = row.get("tgtCcy") or ("quote_ccy" if row["side"] == "buy" else "base_ccy")
+    return unit == "quote_ccy" and not (rules.perpetual or price)
 
 
 def _quantity(rules: InstrumentSpec, size: Any) -> Decimal:
