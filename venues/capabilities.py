@@ -58,6 +58,7 @@ class VenueCapabilities:
     has_perpetuals: bool = False  # A position is margin and an unrealized result, not an asset.
     enforces_reduce_only: bool = False  # The venue itself keeps such an order from opening.
     forgets_unfilled_orders: bool = False  # One that ends without a fill is no longer listed.
+    forgets_unfilled_after: timedelta | None = None  # Or only if it was placed this long ago.
     sale_fee_in_base: Decimal = ZERO  # The highest rate, where a sale takes more than it sells.
     fractions_need: TimeInForce | None = None  # The only one for a quantity that is not whole.
     oco: Oco | None = None  # It takes a stop and a target as one pair.
@@ -80,6 +81,11 @@ class VenueCapabilities:
         """What holds for an order of this type."""
         is_stop = kind in (OrderType.STOP, OrderType.STOP_LIMIT)
         return replace(self, requests_expire=False) if is_stop and not self.stops_expire else self
+
+    def forgets_unfilled(self, age: timedelta) -> bool:
+        """Whether an order that was placed this long ago vanishes if it ends without a fill."""
+        kept_for = self.forgets_unfilled_after
+        return self.forgets_unfilled_orders or (kept_for is not None and age > kept_for)
 
     def rounding_of(self, asset: str) -> Decimal:
         return self.rounding.get(asset, self.other_rounding)

@@ -1,6 +1,7 @@
 """What Binance's venues promise."""
 
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from venues.capabilities import DuplicateRule, Oco, RateLimit, VenueCapabilities
@@ -47,6 +48,7 @@ USDM = replace(
     has_perpetuals=True,
     enforces_reduce_only=True,
     oco=None,
+    forgets_unfilled_after=timedelta(days=3),
     cash=("USDT", "USDC"),
     savings_prefix="",
     rate_limits=(

@@ -42,7 +42,7 @@ COMMON_ERRORS = (
     ErrorMapping(Result.UNKNOWN, {-2013}, category=ErrorCategory.NO_SUCH_ORDER),
     ErrorMapping(Result.REJECTED, {-1121}, category=ErrorCategory.NO_SUCH_SYMBOL),
     ErrorMapping(Result.REJECTED, {-1100}, words="'symbol", category=ErrorCategory.NO_SUCH_SYMBOL),
-    ErrorMapping(Result.REJECTED, {-1013, -1014, -1020, -1108, -1111, -1112, -1128, -1130}),
+    ErrorMapping(Result.REJECTED, {-1013, -1014, -1018, -1020, -1108, -1111, -1112, -1128, -1130}),
     ErrorMapping(Result.REJECTED, {*range(-1106, -1099), *range(-1119, -1113)}),
     ErrorMapping(Result.UNKNOWN, statuses={403}, category=ErrorCategory.FIREWALL),
 )

@@ -55,6 +55,7 @@ _EVENT_FIELDS = {
     "eR": "expiryReason",
     "r": "rejectReason",
     "g": "orderListId",
+    "gp": "peggedPrice",
 }
 
 
@@ -97,7 +98,7 @@ def placed(rules: InstrumentSpec, ours: OrderRef, row: Any) -> ExecutionReport:
     fills = tuple(
         _fill(rules, order_id, each["tradeId"], terms.side, time, each, each)
         for each in rows(row.get("fills", []))
-        if "tradeId" in each  # Without its id, a fill is left for the list of trades.
+        if _is_whole_fill(each.get("tradeId", -1), each["price"])
     )
     return ExecutionReport(
         terms=terms,
@@ -177,7 +178,7 @@ def event(
         return []  # A refused request, perhaps a duplicate of a live order: no order came of it.
     rules = rules_by_venue_symbol[body["s"]]
     fills: tuple[Fill, ...] = ()
-    if body["x"] == "TRADE":
+    if body["x"] == "TRADE" and _is_whole_fill(body["t"], body["L"]):
         row = {
             "qty": body["l"],
             "price": body["L"],
@@ -191,7 +192,7 @@ def event(
 
 def _terms(rules: InstrumentSpec, row: Any) -> Terms:
     """The nearest terms that we know, since the owner may place any kind of order by hand."""
-    price = amount(row["price"])
+    price = amount(row["price"]) or amount(row.get("peggedPrice", 0))
     kind = _TYPES.get(row["type"], OrderType.LIMIT if price else OrderType.MARKET)
     has_limit = kind in (OrderType.LIMIT, OrderType.STOP_LIMIT)
     has_stop = kind in (OrderType.STOP, OrderType.STOP_LIMIT)
@@ -207,6 +208,11 @@ def _terms(rules: InstrumentSpec, row: Any) -> Terms:
         time_in_force=time_in_force if has_limit else None,
         post_only=row["type"] == "LIMIT_MAKER",
     )
+
+
+def _is_whole_fill(trade_id: Any, price: Any) -> bool:
+    """One without its id or its price is left for the list of trades."""
+    return str(trade_id) != "-1" and bool(amount(price))
 
 
 def _fill(

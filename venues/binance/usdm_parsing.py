@@ -35,7 +35,10 @@ _FORCED = {
     "autoclose-": "Liquidation",
     "adl_autoclose": "Auto-deleveraging",
     "settlement_autoclose-": "Settlement",
+    "delivery_autoclose-": "Settlement",
 }
+# These stand in for FILLED, and the like, on the venue's own orders.
+_FORCED_STATUSES = {"NEW_INSURANCE": "Liquidation", "NEW_ADL": "Auto-deleveraging"}
 _STOP_STATUSES = {"NEW": Status.OPEN, "TRIGGERING": Status.OPEN, "TRIGGERED": Status.OPEN}
 _EXPIRY_REASONS = {
     "4": "It would no longer have reduced the position",
@@ -57,6 +60,7 @@ _ORDER_FIELDS = _SHARED | {
     "c": "clientOrderId",
     "o": "type",
     "q": "origQty",
+    "sp": "stopPrice",
     "X": "status",
     "z": "executedQty",
     "T": "updateTime",
@@ -77,6 +81,7 @@ _TRADE_FIELDS = {
 _STOP_FIELDS = _SHARED | {
     "aid": "algoId",
     "caid": "clientAlgoId",
+    "o": "orderType",
     "q": "quantity",
     "tp": "triggerPrice",
     "X": "algoStatus",
@@ -87,15 +92,22 @@ _STOP_FIELDS = _SHARED | {
 
 def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
     check_symbol(rules, row)
-    client_id = name(row["clientOrderId"])
+    client_id, word = optional(name, row.get("clientOrderId")) or "", name(row["status"])
+    executed = amount(row["executedQty"])
+    quantity = amount(row["origQty"]) or executed  # One that closes a position names none.
     forced = next((why for start, why in _FORCED.items() if client_id.startswith(start)), "")
-    status, reason = status_of(row["status"], _EXPIRY_REASONS.get(str(row.get("expiryReason"))))
+    if word in _FORCED_STATUSES:
+        forced = forced or _FORCED_STATUSES[word]
+        word = "FILLED" if 0 < quantity <= executed else "NEW"
+    status, reason = status_of(word, _EXPIRY_REASONS.get(str(row.get("expiryReason"))))
+    kind = row.get("type", "")
+    is_stop = "STOP" in kind or "TAKE_PROFIT" in kind  # From before stops had their own service.
     return ExecutionReport(
-        terms=_terms(rules, row, amount(row["origQty"]), None),
+        terms=_terms(rules, row, quantity, kind, "stopPrice" if is_stop else ""),
         venue_order_id=whole_id(row["orderId"]),
         client_order_id=client_id,
         status=status,
-        executed=amount(row["executedQty"]),
+        executed=executed,
         time=optional(from_ms, row.get("updateTime")),
         created_at=optional(from_ms, row.get("time")),
         reason=reason or forced,
@@ -113,9 +125,9 @@ def stop(rules: InstrumentSpec, row: Any) -> tuple[ExecutionReport, str]:
         status, reason = _STOP_STATUSES[word], ""
     if successor := whole_id(row.get("actualOrderId") or 0).lstrip("0"):
         status, reason = Status.EXPIRED, f"It triggered, and went on as order {successor}"
-    trigger = amount(row.get("triggerPrice") or 0) or None  # A trailing stop has none.
+    quantity = amount(row.get("quantity") or 0)
     report = ExecutionReport(
-        terms=_terms(rules, row, amount(row.get("quantity") or 0), trigger),
+        terms=_terms(rules, row, quantity, row.get("orderType", ""), "triggerPrice"),
         venue_order_id=STOP_PREFIX + whole_id(row["algoId"]),
         client_order_id=client_id.removesuffix(STOP_SUFFIX) if is_marked(client_id) else client_id,
         status=status,
@@ -168,7 +180,8 @@ def trade(rules: InstrumentSpec, row: Any) -> Fill:
 def order_event(rules: InstrumentSpec, message: Any) -> ExecutionReport:
     body = message["o"]
     report = replace(order(rules, renamed(body, _ORDER_FIELDS)), raw=evidence(message))
-    if body["x"] in ("TRADE", "CALCULATED") and amount(body["l"]):
+    # A fill without its price is left for the list of trades.
+    if body["x"] in ("TRADE", "CALCULATED") and amount(body["l"]) and amount(body["L"]):
         fill = trade(rules, {"commission": 0, **renamed(body, _TRADE_FIELDS)})
         return replace(report, fills=(fill,))
     return replace(report, created_at=report.time if body["x"] == "NEW" else None)
@@ -236,12 +249,16 @@ def _symbol(row: Any, names: Mapping[str, InstrumentSpec]) -> str:
     return names[row["symbol"]].symbol if row["symbol"] in names else symbol_of(row["symbol"])
 
 
-def _terms(rules: InstrumentSpec, row: Any, quantity: Decimal, trigger: Decimal | None) -> Terms:
+def _terms(
+    rules: InstrumentSpec, row: Any, quantity: Decimal, kind: str, trigger_field: str
+) -> Terms:
     """The nearest terms that we know, since the owner may place any kind of order by hand."""
-    price = None if row.get("type") == "MARKET" else _figure(row, "price")
-    kinds = (
-        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
-    )
+    price = None if kind.endswith("MARKET") else _figure(row, "price")
+    # A trailing stop has no fixed trigger, and Binance says to ignore the one in its events.
+    is_unfixed = kind.startswith("TRAILING") and trigger_field == "stopPrice"
+    trigger = None if is_unfixed else _figure(row, trigger_field)
+    stops, others = (OrderType.STOP, OrderType.STOP_LIMIT), (OrderType.MARKET, OrderType.LIMIT)
+    kinds = stops if trigger_field else others
     return Terms(
         symbol=rules.symbol,
         side=SIDES[row["side"]],

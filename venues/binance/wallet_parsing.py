@@ -22,7 +22,7 @@ def _is_spot(row: Any) -> bool:
 
 def deposit(row: Any) -> Activity | None:
     # 6 is credited, though not yet free to withdraw.
-    if row["status"] not in (1, 6) or not _is_spot(row):
+    if whole(row["status"]) not in (1, 6) or not _is_spot(row):
         return None
     asset, received = name(row["coin"]), amount(row["amount"])
     return Activity(
@@ -37,7 +37,7 @@ def deposit(row: Any) -> Activity | None:
 
 def withdrawal(row: Any) -> Activity | None:
     """The balance falls when a withdrawal is asked for, long before it completes."""
-    if row["status"] not in (0, 2, 4, 6, 7) or not _is_spot(row):
+    if whole(row["status"]) not in (0, 2, 4, 6, 7) or not _is_spot(row):
         return None
     asset, sent, fee = name(row["coin"]), amount(row["amount"]), amount(row["transactionFee"])
     time = datetime.fromisoformat(row["applyTime"])

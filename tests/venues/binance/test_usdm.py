@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.waiting import wait_until
-from venues.binance import listen_key, usdm
+from venues.binance import listen_key, usdm_income
 from venues.interface import Throttled, Unsupported, VenueError
 from venues.transport import Reply
 from venues.types import ActivityKind, OrderType, Result, Side, Status
@@ -77,12 +77,13 @@ def test_auto_deleveraging_is_the_venues_own_order(desk):
     assert desk.venue.holdings().totals[POSITION] == Decimal("0.6")
 
 
-def test_funding_is_found_among_pages_of_commissions(local_desk, clock):
+@pytest.mark.parametrize("seconds", [0, 1])
+def test_funding_is_found_among_pages_of_commissions(local_desk, clock, seconds):
     desk = local_desk("binance-usdm")
     order = desk.rest(quantity=2)
     for _ in range(1100):
         desk.control.fill(desk.key, order.venue_order_id, "0.001")
-    clock.shift(1)
+    clock.shift(seconds)
     desk.control.pay_funding(desk.key, desk.symbol, "0.0001")
     [funding] = desk.venue.activities(desk.opened_at)
     assert (funding.kind, funding.symbol) == (ActivityKind.FUNDING, desk.symbol)
@@ -92,7 +93,7 @@ def test_funding_is_found_among_pages_of_commissions(local_desk, clock):
 def test_a_long_income_history_is_read_once_also_when_the_budget_cuts_it_short(
     local_desk, clock, monkeypatch
 ):
-    monkeypatch.setattr(usdm, "PAGE_SIZE", 4)
+    monkeypatch.setattr(usdm_income, "PAGE_SIZE", 4)
     desk = local_desk("binance-usdm")
     for _ in range(10):
         clock.shift(timedelta(hours=2))
@@ -100,7 +101,7 @@ def test_a_long_income_history_is_read_once_also_when_the_budget_cuts_it_short(
         desk.control.pay_funding(desk.key, desk.symbol, "0.0001")
 
     def three_pages(request, reply):
-        if "page=4" in request.url:
+        if sum("/income" in each.url for each in requests) == 4:
             raise Throttled("The request budget is spent", 1)
         return reply
 

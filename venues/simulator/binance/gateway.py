@@ -155,6 +155,11 @@ class Gateway(Dialect):
             counts[f"{header}-{count}{unit[0].lower()}"] = str(self.limits.used(limit, key))
         return counts
 
+    def weight_rows(self) -> list[dict[str, Any]]:
+        """As the WebSocket API tells with each answer."""
+        limits = self.limits.named("weight")
+        return [{**_limit_row(each), "count": self.limits.used(each, "")} for each in limits]
+
     def server_time(self, call: Call, params: Params) -> Any:
         return {"serverTime": self.clock.now_ms()}
 
@@ -162,15 +167,7 @@ class Gateway(Dialect):
         return {
             "timezone": "UTC",
             "serverTime": self.clock.now_ms(),
-            "rateLimits": [
-                {
-                    "rateLimitType": _LIMIT_TYPES[limit.name],
-                    "interval": _interval(limit)[1],
-                    "intervalNum": _interval(limit)[0],
-                    "limit": limit.amount,
-                }
-                for limit in self.limits.current
-            ],
+            "rateLimits": list(map(_limit_row, self.limits.current)),
             "exchangeFilters": [],
         }
 
@@ -182,6 +179,12 @@ def digits(number: Decimal | None) -> str:
 def _interval(limit: RateLimit) -> tuple[int, str]:
     unit, seconds = next(each for each in _UNITS if limit.window_seconds % each[1] == 0)
     return limit.window_seconds // seconds, unit
+
+
+def _limit_row(limit: RateLimit) -> dict[str, Any]:
+    count, unit = _interval(limit)
+    kind = _LIMIT_TYPES[limit.name]
+    return {"rateLimitType": kind, "interval": unit, "intervalNum": count, "limit": limit.amount}
 
 
 def _error_reply(error: ApiError, headers: dict[str, str]) -> Reply:

@@ -14,9 +14,9 @@ from venues.simulator.binance.engine import DAY_MS, Engine
 from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.market_data import MarketData, no_markets_at
 from venues.simulator.binance.params import ApiError, Params, missing
-from venues.simulator.binance.spot_commands import WalletServices
+from venues.simulator.binance.price_range import RangedCash
+from venues.simulator.binance.spot_commands import SpotCommands
 from venues.simulator.binance.spot_wallet import WalletLists
-from venues.simulator.clearing import Cash
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
 from venues.simulator.exchange import Leg
@@ -43,7 +43,7 @@ _OTHER_LISTS = (
 
 class Spot(Engine):
     capabilities = SPOT
-    clearing = Cash
+    clearing = RangedCash
     markets = spot_rules.MARKETS
     opening_balances = {"USDT": "1000000", "BTC": "10", "ETH": "100"}
     account_settings = {
@@ -106,7 +106,7 @@ class Spot(Engine):
         }
 
     def commands(self) -> object:
-        return WalletServices(self.simulator)
+        return SpotCommands(self.simulator)
 
     # Markets.
 
@@ -250,10 +250,12 @@ class Spot(Engine):
                 params = Params({k: str(v) for k, v in request.get("params", {}).items()})
             except AttributeError, KeyError, ValueError:
                 raise missing("method") from None
-            if (result := self._stream_request(line, method, params)) is not None:
-                line.send({"id": request_id, "status": 200, "result": result})
+            if (result := self._stream_request(line, method, params)) is None:
+                return
+            answer = {"status": 200, "result": result}
         except ApiError as error:
-            line.send({"id": request_id, "status": error.status, "error": error.payload})
+            answer = {"status": error.status, "error": error.payload}
+        line.send({"id": request_id, **answer, "rateLimits": self.weight_rows()})
 
     def _stream_request(self, line: Line, method: str, params: Params) -> Any:
         if method == "ping":

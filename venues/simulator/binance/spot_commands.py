@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from venues.binance.capabilities import EARN_PREFIX
+from venues.simulator.binance.price_range import RangedCash
 from venues.simulator.clearing import SMALLEST_AMOUNT
-from venues.simulator.commands import Amount, CommandGroup, nonzero, positive
+from venues.simulator.commands import Amount, CommandGroup, nonzero, number, positive
 from venues.types import ActivityKind, plain
 
 DUST_TARGET = "BNB"
 DUST_FEE_RATE = Decimal("0.02")
 
 
-class WalletServices(CommandGroup):
+class SpotCommands(CommandGroup):
+    def set_price_range(self, symbol: str, low: Amount, high: Amount) -> None:
+        """A market order, or a stop as it triggers, expires if the price is outside this range."""
+        clearing = self._exchange.clearing
+        assert isinstance(clearing, RangedCash)
+        clearing.price_ranges[self._market(symbol).rules.symbol] = number(low), number(high)
+
     def convert_dust(self, key: str, assets: Sequence[str]) -> None:
         """All that is free of these assets becomes BNB, less a fee."""
         if isinstance(assets, str) or not assets or DUST_TARGET in assets:

@@ -34,6 +34,11 @@ def _list_id(order: Order) -> int:
     return min(order.serial, order.notes.get("partner", -1))
 
 
+def _expiry(order: Order, field: str) -> dict[str, str]:
+    is_told = order.status is Status.EXPIRED and "expiry" in order.notes
+    return {field: order.notes["expiry"]} if is_told else {}
+
+
 def _ids(rules: InstrumentSpec, order: Order) -> dict[str, Any]:
     return {
         "symbol": rules.venue_symbol,
@@ -57,6 +62,7 @@ def _state(order: Order) -> dict[str, Any]:
         "side": terms.side.upper(),
         "selfTradePreventionMode": "NONE",
         **({"stopPrice": digits(terms.stop_price)} if terms.stop_price else {}),
+        **_expiry(order, "expiryReason"),
     }
 
 
@@ -174,5 +180,6 @@ def execution_report(
         "Y": digits(trade.quantity * trade.price if trade else ZERO),
         "Q": digits(ZERO),
         "V": "NONE",
+        **_expiry(order, "eR"),
         **({} if order.awaits_trigger else {"W": _working_ms(order)}),
     }

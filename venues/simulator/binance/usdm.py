@@ -13,9 +13,10 @@ from venues.simulator.binance import usdm_rules
 from venues.simulator.binance import usdm_wire as wire
 from venues.simulator.binance.engine import DAY_MS, Engine, page_size
 from venues.simulator.binance.gateway import Route, digits
+from venues.simulator.binance.listen_keys import ListenKeys
 from venues.simulator.binance.market_data import MarketData, no_markets_at
 from venues.simulator.binance.params import ApiError, Params, missing
-from venues.simulator.binance.usdm_commands import Leverage
+from venues.simulator.binance.usdm_commands import UsdmCommands
 from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
 from venues.simulator.faults import Kind
@@ -23,9 +24,9 @@ from venues.simulator.margin import Margin, Position
 from venues.simulator.records import Change, Denial, Market, Order
 from venues.simulator.streams import Line
 from venues.simulator.views import View
-from venues.types import POSITION_PREFIX, ZERO, InstrumentSpec, Status, TimeInForce
+from venues.types import POSITION_PREFIX, ZERO, InstrumentSpec, Status, TimeInForce, position_key
 
-LISTEN_KEY_SECONDS = 3600
+UNFILLED_KEPT_MS = 3 * DAY_MS
 FUNDING_INTERVAL_MS = DAY_MS // 3
 _TERMS = "symbol side type positionSide timeInForce quantity price reduceOnly newOrderRespType"
 
@@ -55,9 +56,9 @@ class Usdm(Engine):
     }
 
     def __init__(self, simulator: Simulator) -> None:
+        self.listen_keys = ListenKeys(simulator)
         super().__init__(simulator)
         self.margin = Margin(self.exchange)
-        self._listen_keys: dict[str, tuple[str, float]] = {}  # By API key, with their ends.
 
     def routes(self) -> Mapping[str, Route]:
         one, stop = "symbol orderId origClientOrderId", "algoId clientAlgoId"
@@ -95,14 +96,16 @@ class Usdm(Engine):
             "GET /fapi/v1/commissionRate": Route(self._fee_rates, "other", 20, "symbol"),
             "GET /sapi/v1/account/apiRestrictions": Route(self._key_rights, "other", 0),
             "GET /fapi/v1/income": Route(
-                self._income, "activities", 30, "startTime endTime limit page"
+                self._income, "activities", 30, "startTime endTime limit incomeType"
             ),
-            "POST /fapi/v1/listenKey": Route(self._listen_key, "subscribe", 1, security="key"),
-            "PUT /fapi/v1/listenKey": Route(self._listen_key, "subscribe", 1, security="key"),
+            "POST /fapi/v1/listenKey": Route(
+                self.listen_keys.renew, "subscribe", 1, security="key"
+            ),
+            "PUT /fapi/v1/listenKey": Route(self.listen_keys.renew, "subscribe", 1, security="key"),
         }
 
     def commands(self) -> object:
-        return Leverage(self)
+        return UsdmCommands(self.simulator, self.listen_keys)
 
     def order_id(self, order: Order) -> str:
         is_stop = order.terms.stop_price is not None
@@ -119,7 +122,11 @@ class Usdm(Engine):
 
     def find(self, call: Call, params: Params, market: Market) -> Order | None:
         order = super().find(call, params, market)
-        return None if order and order.awaits_trigger else order
+        return None if not order or order.awaits_trigger or self._is_forgotten(order) else order
+
+    def _is_forgotten(self, order: Order) -> bool:
+        is_old = self.clock.now_ms() - order.created_ms > UNFILLED_KEPT_MS
+        return is_old and not (order.is_open or order.executed)
 
     def _info(self, call: Call, params: Params) -> Any:
         symbols = [usdm_rules.symbol_row(market.rules) for market in self.listed()]
@@ -172,6 +179,9 @@ class Usdm(Engine):
         all_or_nothing = terms.time_in_force is TimeInForce.FOK and not is_stop
         if all_or_nothing and self.exchange.on_offer(terms) < terms.quantity:
             raise ApiError(-5021, "The FOK order could not be filled immediately.")
+        held = self.exchange.accounts[call.key].wallet.totals.get(position_key(terms.symbol), ZERO)
+        if terms.reduce_only and not is_stop and 0 < -terms.side.sign * held < terms.quantity:
+            terms = replace(terms, quantity=abs(held))
         order = self.place(call, terms, client_id)
         if is_stop:
             return wire.algo(market.rules, order)
@@ -199,7 +209,8 @@ class Usdm(Engine):
             return None
         by_id = algo_id is not None and [view.order(algo_id - wire.FIRST_ALGO_ID)]
         found = by_id or view.placed_as(params["clientAlgoId"])
-        return next((each for each in found if each and each.terms.stop_price), None)
+        stops = (each for each in found if each and each.terms.stop_price)
+        return next((each for each in stops if not self._is_forgotten(each)), None)
 
     def _look_up_stop(self, call: Call, params: Params) -> Any:
         if not (stop := self._find_stop(call, params)):
@@ -219,14 +230,15 @@ class Usdm(Engine):
         orders = self.page(
             partial(_engine_orders, self.view(call)), rules.symbol, params, "orderId"
         )
-        return [wire.queried(rules, order) for order in orders]
+        return [wire.queried(rules, order) for order in orders if not self._is_forgotten(order)]
 
     def _stops(self, call: Call, params: Params) -> Any:
         rules = self.market(params.need("symbol")).rules
         if (first := params.integer("algoId")) is not None:
             params["algoId"] = str(max(first - wire.FIRST_ALGO_ID, 0))
         rows = partial(self.view(call).orders, kind="stops")
-        return [wire.algo(rules, stop) for stop in self.page(rows, rules.symbol, params, "algoId")]
+        stops = self.page(rows, rules.symbol, params, "algoId")
+        return [wire.algo(rules, stop) for stop in stops if not self._is_forgotten(stop)]
 
     def _trades(self, call: Call, params: Params) -> Any:
         rules = self.market(params.need("symbol")).rules
@@ -323,40 +335,17 @@ class Usdm(Engine):
         entries = [entry for entry in view.entries() if start <= entry.time_ms <= end]
         trades: Iterator[Any] = view.trades("", "time", start, end)
         records = heapq.merge(trades, entries, key=lambda record: record.time_ms)
-        size = page_size(params, 100)
-        skipped = ((params.integer("page") or 1) - 1) * size
         rows = (row for record in records for row in wire.incomes(record))
-        return list(islice(rows, skipped, skipped + size))
+        wanted = (row for row in rows if params.get("incomeType") in (None, row["incomeType"]))
+        return list(islice(wanted, page_size(params, 100)))
 
     # The user stream.
 
-    def _listen_key(self, call: Call, params: Params) -> Any:
-        token = self._listen_keys.get(call.key, ("", 0))[0]
-        if not token and call.method == "PUT":
-            raise ApiError(-1125, "This listenKey does not exist.")
-        token = token or self.simulator.random.randbytes(32).hex()
-        lease = self._listen_keys[call.key] = token, self.clock.true_time() + LISTEN_KEY_SECONDS
-
-        def expire() -> None:
-            if self._listen_keys.get(call.key) is lease:
-                self.expire_listen_key(call.key, silently=False)
-
-        self.clock.later(LISTEN_KEY_SECONDS, expire)
-        return {"listenKey": token}
-
-    def expire_listen_key(self, key: str, silently: bool) -> None:
-        token = self._listen_keys.pop(key, ("", 0))[0]
-        for line in self.simulator.streams.lines(key):
-            if not silently:
-                line.send({"e": "listenKeyExpired", "E": self.clock.now_ms(), "listenKey": token})
-            self.simulator.streams.unsubscribe(key, line)
-
     def connect(self, line: Line) -> bool:
-        """A key that is unknown, or not in the query, gets an open socket, and no events."""
-        for key, (token, _) in self._listen_keys.items():
-            if line.path == f"/private/ws?listenKey={token}":
-                self.simulator.streams.subscribe(key, line)
-        return line.path.startswith("/private/ws")
+        return self.listen_keys.connect(line)
+
+    def receive(self, line: Line, message: str) -> None:
+        self.listen_keys.receive(line, message)
 
     def events(self, change: Change) -> list[Any]:
         events, order, wallet = [], change.order, change.account.wallet

@@ -1,59 +1,14 @@
 """What the control API offers on Binance USD-M alone."""
 
-from typing import TYPE_CHECKING, Any
-
-from venues.simulator.clearing import SMALLEST_AMOUNT
-from venues.simulator.commands import Amount, CommandGroup, number, positive
-from venues.simulator.margin import Position
-from venues.simulator.records import FundingRound
-from venues.types import ActivityKind
-
-if TYPE_CHECKING:
-    from venues.simulator.binance.usdm import Usdm
-
-KEPT_ROUNDS = 10
+from venues.simulator.binance.listen_keys import ListenKeys
+from venues.simulator.commands import CommandGroup
+from venues.simulator.core import Simulator
 
 
-class Leverage(CommandGroup):
-    def __init__(self, dialect: Usdm) -> None:
-        super().__init__(dialect.simulator)
-        self._dialect = dialect
-
-    def liquidate(self, key: str, symbol: str) -> None:
-        """As if this position had reached its liquidation price."""
-        asset = self._position(key, symbol).market.rules.quote
-        self._dialect.margin.liquidate(self._account(key), asset)
-
-    def deleverage(self, key: str, symbol: str, quantity: Amount) -> dict[str, Any]:
-        position = self._position(key, symbol)
-        size = min(positive(quantity), abs(position.size))
-        return self._row(self._dialect.margin.force(self._account(key), position, size, "adl"))
-
-    def pay_funding(
-        self,
-        key: str,
-        symbol: str,
-        rate: Amount = "0.0001",
-        record: bool = True,
-        rate_lag: float = 0,
-    ) -> None:
-        """Funding falls due now. At a positive rate, a long position pays and a short one is paid.
-        The history of rates shows it after `rate_lag` seconds."""
-        position, now_ms = self._position(key, symbol), self._simulator.clock.now_ms()
-        market = position.market
-        due = FundingRound(now_ms, now_ms + int(rate_lag * 1000), number(rate), market.price)
-        market.funding = (*market.funding, due)[-KEPT_ROUNDS:]
-        self._exchange.keep(market)
-        paid = (position.size * market.price * due.rate).quantize(SMALLEST_AMOUNT)
-        asset = self._dialect.margin.settlement_asset(self._account(key), market)
-        kind = ActivityKind.FUNDING if record else None
-        self._exchange.move(self._account(key), {asset: -paid}, kind, symbol)
+class UsdmCommands(CommandGroup):
+    def __init__(self, simulator: Simulator, listen_keys: ListenKeys) -> None:
+        super().__init__(simulator)
+        self._listen_keys = listen_keys
 
     def expire_listen_key(self, key: str, silently: bool = True) -> None:
-        self._dialect.expire_listen_key(self._account(key).key, silently)
-
-    def _position(self, key: str, symbol: str) -> Position:
-        for position in self._dialect.margin.positions(self._account(key).wallet):
-            if position.market.rules.symbol == symbol:
-                return position
-        raise ValueError(f"The account has no position in {symbol}")
+        self._listen_keys.expire(self._account(key).key, silently)

@@ -14,9 +14,14 @@ PRICE_BAND = (Decimal("0.95"), Decimal("1.05"))
 ORDER_TYPES = {"MARKET": OrderType.MARKET, "LIMIT": OrderType.LIMIT}
 STOP_TYPES = {"STOP_MARKET": OrderType.STOP, "STOP": OrderType.STOP_LIMIT}
 _STEP = Decimal("0.001")
+_CONTRACT: dict[str, Any] = {
+    "step": _STEP,
+    "min_quantity": _STEP,
+    "max_value": Decimal(0),
+    "perpetual": True,
+}
 MARKETS = tuple(
-    replace(each, rules=replace(each.rules, step=_STEP, min_quantity=_STEP, max_value=Decimal(0)))
-    for each in spot_rules.MARKETS
+    replace(each, rules=replace(each.rules, **_CONTRACT)) for each in spot_rules.MARKETS
 )
 
 
