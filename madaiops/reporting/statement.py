@@ -117,6 +117,12 @@ class Statement:
         return rows
 
     @property
+    def has_settlements(self) -> bool:
+        closing = self.closing.totals.items()
+        settled = ((line, sums) for line, sums in closing if line.kind == EntryKind.SETTLEMENT)
+        return any(self.opening.totals.get(line) != sums for line, sums in settled)
+
+    @property
     def difference(self) -> Money:
         """What keeps the two sides from being equal. With every price known, it is nothing."""
         period = self.period

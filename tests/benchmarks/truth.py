@@ -1,16 +1,22 @@
-"""How soon the truth is known when the venue does not tell it, under Binance's own limits."""
+"""How soon the truth is known when the venue does not tell it, under each venue's real limits."""
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from decimal import Decimal
 from statistics import mean
 
+from madaiops.drill.stage import first_markets
 from tests.benchmarks.allowance import Allowance
 from tests.benchmarks.bench import running
 from tests.benchmarks.figures import Figure
 from tests.support.bots import MARKET, Bot
 from tests.support.waiting import wait_until
+from venues.registry import CAPABILITIES
 
 ROUNDS, SLOW_ROUNDS, PAUSES = 20, 3, 8
+BINANCE = "binance-spot"
 MANY_SYMBOLS = 40
 QUIET_SECONDS = 11
 RESUME = """
@@ -32,34 +38,59 @@ if all(check.met for check in resuming.checklist(account)):
 
 
 def run():
-    with running(("--still",)) as bench, Allowance(bench.simulator) as allowance:
-        bot = _muted_bot(bench)
-        silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
-        yield Figure("fill on a silent socket, mean", mean(silent), "s", at_most=1.2)
-        cut = [_spoiled(bench, bot, "cut_after") for _ in range(ROUNDS)]
-        yield Figure("connection cut after landing, slowest", max(cut), "s", at_most=0.5)
-        lost = [_spoiled(bench, bot, "lose_request") for _ in range(SLOW_ROUNDS)]
-        yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
-        assert bot.status()["trading"] == "active"
-        for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
-            slowest = max(_until_paused(bench, bot, act) for _ in range(PAUSES))
-            yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=3)
-        yield from allowance.figures()
+    """Side by side, each venue with an installation of its own. They mostly wait."""
+    with ThreadPoolExecutor(len(CAPABILITIES) + 1) as threads:
+        runs = {venue: threads.submit(list, _on(venue)) for venue in CAPABILITIES}
+        runs[f"{BINANCE}, {MANY_SYMBOLS} symbols"] = threads.submit(list, _with_many_symbols())
+        for title, figures in runs.items():
+            yield f"\n  {title}"
+            yield from figures.result()
 
+
+def _on(venue):
+    with running(("--still",), venue) as bench:
+        with Allowance(bench.simulator) if venue == BINANCE else nullcontext() as allowance:
+            bot, began = _muted_bot(bench), time.monotonic()
+            silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
+            yield Figure("fill on a silent socket, mean", mean(silent), "s", at_most=1.2)
+            cut = [_spoiled(bench, bot, "cut_after") for _ in range(ROUNDS)]
+            yield Figure("connection cut after landing, slowest", max(cut), "s", at_most=0.5)
+            if CAPABILITIES[venue].may_resend:
+                lost = [_spoiled(bench, bot, "lose_request") for _ in range(SLOW_ROUNDS)]
+                yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
+            assert bot.status()["trading"] == "active"
+            for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
+                slowest = max(_until_paused(bench, bot, act) for _ in range(PAUSES))
+                yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=3)
+            requests = sum(bot.venue.status(bot.key)["requests"].values())
+            yield Figure("requests", 60 * requests / (time.monotonic() - began), "/min")
+            yield from allowance.figures() if allowance else ()
+
+
+def _with_many_symbols():
     with running(("--still",)) as bench, Allowance(bench.simulator) as allowance:
         symbols = [f"COIN{number}/USDT" for number in range(MANY_SYMBOLS - 1)]
         for symbol in symbols:
             bench.simulator.control.add_symbol(symbol, "10")
-        bot = _muted_bot(bench, symbols=",".join(["BTC/USDT", *symbols]))
+        bot = _muted_bot(bench, *symbols)
         silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
-        yield Figure(f"fill on a silent socket, {MANY_SYMBOLS} symbols, mean", mean(silent), "s")
+        yield Figure("fill on a silent socket, mean", mean(silent), "s")
         yield from allowance.figures()
 
 
-def _muted_bot(bench, **options):
-    bot = Bot(bench.installation, bench.shell, bench.simulator, **options).wait_until_live()
+def _muted_bot(bench, *more_symbols):
+    markets = first_markets(bench.simulator.venue)
+    symbols = ",".join([*(each.rules.symbol for each in markets), *more_symbols])
+    bot = Bot(bench.installation, bench.shell, bench.simulator, symbols=symbols).wait_until_live()
     bot.fault("mute")
+    bot.market = markets[0]
+    bot.size = "0.01" if "/" in bot.market.rules.symbol else "2"  # Of a bitcoin, or shares.
     return bot
+
+
+def _terms(bot):
+    price = round(bot.market.price * 98 / 100)
+    return {"symbol": bot.market.rules.symbol, "quantity": bot.size, "price": str(price)}
 
 
 def _at_any_moment():
@@ -76,28 +107,30 @@ def _filled(bench, order):
 
 
 def _silent_fill(bench, bot):
-    order = bot.working()
+    order = bot.working(**_terms(bot))
     began = _at_any_moment()
-    bot.fill(order)
+    bot.venue.fill(bot.key, order["venue_order_id"])
     return _filled(bench, order) - began
 
 
 def _spoiled(bench, bot, fault):
     bot.fault(fault)
+    before = bot.venue.status(bot.key)["orders"]
     began = _at_any_moment()
-    order = bot.place(**MARKET)
+    order = bot.place(**_terms(bot) | MARKET)
     took = _filled(bench, order) - began
-    placed = [each["client_order_id"] for each in bot.ledger()["orders"]]
-    assert placed.count(order["client_order_id"]) == 1
+    assert bot.venue.status(bot.key)["orders"] == before + 1
     return took
 
 
 def _trade_by_hand(bot):
-    bot.venue.trade(bot.key, "BTC/USDT", "sell", "0.02")
+    bot.venue.trade(bot.key, bot.market.rules.symbol, "sell", bot.size)
 
 
 def _take_money(bot):
-    bot.venue.withdraw(bot.key, "USDT", "250", record=False)
+    """As much as an order is worth, which is past the tolerance."""
+    amount = round(bot.market.price * Decimal(bot.size))
+    bot.venue.withdraw(bot.key, bot.market.rules.quote, str(amount), record=False)
 
 
 def _until_paused(bench, bot, act):

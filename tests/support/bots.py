@@ -34,7 +34,7 @@ class Bot:
         shell.cli(
             *("account", "add", self.account, "--venue", simulator.venue, "--symbols", symbols),
             *("--base-url", simulator.url, *options),
-            env={"MADAIOPS_VENUE_KEY": self.key, "MADAIOPS_VENUE_SECRET": self.secret},
+            env={f"MADAIOPS_VENUE_{name.upper()}": value for name, value in keys.items()},
         )
         self.token = shell.cli("token", "add", "tester", "--account", self.account).stdout.strip()
         self._http = urllib3.PoolManager(maxsize=64, retries=False, timeout=60)

@@ -1,5 +1,8 @@
+import pytest
+
 from orders.models import Account, AuditEntry
 from tests.madaiops.dashboard.pages import do
+from venues.registry import CAPABILITIES
 
 PAGE = "/manage/accounts/main/"
 
@@ -7,6 +10,28 @@ PAGE = "/manage/accounts/main/"
 def form(world, **at_venue):
     fields = {"name": "second", "venue": "binance-spot", "symbols": "btc/usdt ETH/USDT"}
     return {**fields, "address": world.account.base_url, **world.control.add_account(**at_venue)}
+
+
+@pytest.mark.parametrize("venue", CAPABILITIES)
+def test_an_account_at_each_venue_is_connected_and_gets_new_keys(make_world, admin, venue):
+    world = make_world(venue)
+    fields = form(world) | {"venue": venue, "symbols": ", ".join(world.symbols)}
+
+    assert "The connection works" in do(admin, "/manage/", "add", **fields)
+
+    added = Account.objects.get(name="second")
+    assert {each.symbol for each in added.instruments.all()} == {*world.symbols}
+    other_key = world.control.add_key(fields["key"])
+    assert "The new key works" in do(admin, "/manage/accounts/second/", "keys", **other_key)
+
+
+def test_a_passphrase_is_asked_for_by_name_and_never_echoed(make_world, admin):
+    fields = form(make_world("okx")) | {"venue": "okx"}
+    assert "must not be empty" in do(admin, "/manage/", "add", **fields | {"passphrase": " "})
+    page = do(admin, "/manage/", "add", **fields | {"passphrase": "a-wrong-one"})
+    assert "Not done" in page
+    assert "a-wrong-one" not in page
+    assert Account.objects.count() == 1
 
 
 def test_a_key_that_may_withdraw_is_warned_about(world, admin):

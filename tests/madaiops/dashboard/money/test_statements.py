@@ -75,7 +75,7 @@ def test_a_perpetuals_holdings_add_up_to_the_equity(make_desk):
     for currency in ("USDT", "USD"):
         made = statement(desk.account, timezone.localdate(), timezone.localdate(), currency)
         values = {each.name: each.value.exact for each in made.closing_holdings}
-        assert values["BTC/USDT"] == 4000
+        assert (values["BTC/USDT"], made.has_settlements) == (4000, True)
         assert sum(values.values()) == made.period.closing_equity.exact
         assert made.difference.exact == 0
 
