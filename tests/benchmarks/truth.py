@@ -48,23 +48,25 @@ def run():
 
 
 def _on(venue):
-    with running(("--still",), venue) as bench:
-        with Allowance(bench.simulator) if venue == BINANCE else nullcontext() as allowance:
-            bot, began = _muted_bot(bench), time.monotonic()
-            silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
-            yield Figure("fill on a silent socket, mean", mean(silent), "s", at_most=1.2)
-            cut = [_spoiled(bench, bot, "cut_after") for _ in range(ROUNDS)]
-            yield Figure("connection cut after landing, slowest", max(cut), "s", at_most=0.5)
-            if CAPABILITIES[venue].may_resend:
-                lost = [_spoiled(bench, bot, "lose_request") for _ in range(SLOW_ROUNDS)]
-                yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
-            assert bot.status()["trading"] == "active"
-            for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
-                slowest = max(_until_paused(bench, bot, act) for _ in range(PAUSES))
-                yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=3)
-            requests = sum(bot.venue.status(bot.key)["requests"].values())
-            yield Figure("requests", 60 * requests / (time.monotonic() - began), "/min")
-            yield from allowance.figures() if allowance else ()
+    with (
+        running(("--still",), venue) as bench,
+        Allowance(bench.simulator) if venue == BINANCE else nullcontext() as allowance,
+    ):
+        bot, began = _muted_bot(bench), time.monotonic()
+        silent = [_silent_fill(bench, bot) for _ in range(ROUNDS)]
+        yield Figure("fill on a silent socket, mean", mean(silent), "s", at_most=1.2)
+        cut = [_spoiled(bench, bot, "cut_after") for _ in range(ROUNDS)]
+        yield Figure("connection cut after landing, slowest", max(cut), "s", at_most=0.5)
+        if CAPABILITIES[venue].may_resend:
+            lost = [_spoiled(bench, bot, "lose_request") for _ in range(SLOW_ROUNDS)]
+            yield Figure("request lost, placed once, slowest", max(lost), "s", at_most=17)
+        assert bot.status()["trading"] == "active"
+        for what, act in {"manual trade": _trade_by_hand, "missing money": _take_money}.items():
+            slowest = max(_until_paused(bench, bot, act) for _ in range(PAUSES))
+            yield Figure(f"{what}, paused and alerted, slowest", slowest, "s", at_most=3)
+        requests = sum(bot.venue.status(bot.key)["requests"].values())
+        yield Figure("requests", 60 * requests / (time.monotonic() - began), "/min")
+        yield from allowance.figures() if allowance else ()
 
 
 def _with_many_symbols():
