@@ -96,6 +96,9 @@ def test_dividends_fees_and_transfers_are_explained(world):
     assert causes(world, "explained") == []
 
     world.control.close_market()
+    world.run(70)
+    assert causes(world, "explained") == []
+    world.control.open_market()
     world.run(20)
     world.venue.pay_dividend("AAPL", "0.26")
     world.run(20)

@@ -222,8 +222,6 @@ def test_a_short_sale_is_a_negative_position(world):
 
 
 def test_a_buy_stop_that_the_broker_gives_a_limit_is_no_break_and_shows_it(world):
-    world.venue.configure(limits_buy_stops=True)
-
     order = world.working("buy", "10", type=OrderType.STOP, stop_price=Decimal(210))
     world.run(3)
     assert order.reason == "The venue made it a stop-limit, with a limit of 215.25."

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from orders.rules.terms import added_limit
 from tests.support.waiting import wait_until
 from tests.venues.conformance import needs
 from venues.capabilities import DuplicateRule
@@ -99,7 +100,10 @@ def test_a_stop_keeps_its_id_from_waiting_to_filled(desk, kind):
     limit = desk.away(3) if kind is OrderType.STOP_LIMIT else None
     order = desk.place(kind, stop_price=desk.away(1), price=limit)
     [waiting] = desk.venue.open_orders([desk.symbol])
-    assert (waiting.venue_order_id, waiting.terms) == (order.venue_order_id, order.terms)
+    terms = order.terms
+    if added := added_limit(terms, waiting.terms):
+        terms = replace(terms, type=OrderType.STOP_LIMIT, price=added)
+    assert (waiting.venue_order_id, waiting.terms) == (order.venue_order_id, terms)
     desk.control.set_price(desk.symbol, desk.away(2))
     assert desk.reaches(order, Status.FILLED).executed == 1
     [fill] = desk.venue.fills(*desk.span())

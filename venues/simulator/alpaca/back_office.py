@@ -13,7 +13,7 @@ from venues.types import ZERO, ActivityKind, Side, Status, TimeInForce, plain, p
 
 class BackOffice(CommandGroup):
     def close_market(self) -> None:
-        """Day orders expire, the others are done for the day, and the day's fees are posted."""
+        """Day orders expire, and the others are done for the day."""
         exchange = self._exchange
         for market in list(exchange.markets.values()):
             market.matching = False
@@ -25,13 +25,13 @@ class BackOffice(CommandGroup):
                 exchange.close(order, Status.EXPIRED)
             else:
                 pending.note(exchange, order, waiting="done_for_day")
-        for account in list(exchange.accounts.values()):
+
+    def open_market(self) -> None:
+        """The last day's fees get their record, and what has waited goes to the market."""
+        for account in list(self._exchange.accounts.values()):
             if fees := shares.pending_fees(account):
                 account.settings["pending_fees"] = "0"
                 self.charge_fee(account.key, fees)
-
-    def open_market(self) -> None:
-        """What has waited goes to the market."""
         for order in self._open_orders():
             if order.notes.get("waiting") in ("accepted", "done_for_day"):
                 pending.note(self._exchange, order, waiting="")

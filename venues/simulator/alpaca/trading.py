@@ -1,9 +1,7 @@
 """The Alpaca dialect: the trading API under /v2, the latest trades, and /stream."""
 
-import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote
@@ -12,19 +10,17 @@ import orjson
 
 from venues.alpaca.capabilities import ALPACA, CASH
 from venues.capabilities import Oco
-from venues.payload import from_iso, from_ms, to_ms
-from venues.simulator.alpaca import pending, shares, wire
+from venues.simulator.alpaca import activities, pending, shares, stream, wire
 from venues.simulator.alpaca.back_office import BackOffice
 from venues.simulator.alpaca.shares import refusal
 from venues.simulator.core import Simulator
-from venues.simulator.dialect import Call, json_reply
+from venues.simulator.dialect import Call
 from venues.simulator.faults import Kind
 from venues.simulator.records import Change, Denial, Denied, Market, Order
 from venues.simulator.routing import Params, Refusal, Route, RoutedDialect
 from venues.simulator.streams import Line
-from venues.simulator.views import View
 from venues.transport import Reply
-from venues.types import ZERO, ActivityKind, Side, Status, Terms, plain, position_key
+from venues.types import ZERO, Side, Status, Terms, plain, position_key
 
 _DENIALS = {
     Denial.FUNDS: (40310000, "insufficient buying power"),
@@ -43,7 +39,7 @@ class Alpaca(RoutedDialect):
         "fee_per_share_sold": "0.0002",
         "pending_fees": "0",
         "pending_seconds": 0,  # How long a cancel or a replace is only accepted.
-        "limits_buy_stops": False,  # Turns a buy stop into a stop-limit.
+        "limits_buy_stops": True,  # Turns a buy stop into a stop-limit.
         "can_trade": True,
         "revoked": False,
     }
@@ -77,23 +73,19 @@ class Alpaca(RoutedDialect):
             f"PATCH {one}": ("other", self._replace),
             _FILLS_OR_ALL: (
                 lambda params: "fills" if params.get("activity_types") == "FILL" else "activities",
-                self._activities,
+                lambda call, params: activities.page(self.view(call), params),
             ),
             "GET /v2beta1/events/activities": ("activities", self._replay),
         }
 
     def admit(self, call: Call) -> None:
-        if not self._accepts(call.given_key, call.headers.get("apca-api-secret-key")):
+        if not stream.accepts(
+            self.exchange, call.given_key, call.headers.get("apca-api-secret-key")
+        ):
             raise Refusal(401, {"message": "unauthorized."})
         if self.limits.exceeded(_limit_for(call), call.key, 1):
             raise refusal(42910000, "rate limit exceeded")
         self.limits.add(_limit_for(call), call.key, 1)
-
-    def _accepts(self, key: Any, secret: Any) -> bool:
-        account = self.exchange.accounts.get(self.exchange.first_key(str(key)))
-        if not account or account.settings["revoked"]:
-            return False
-        return account.secret_of(str(key)) == secret
 
     def malformed(self, problem: str) -> Refusal:
         return refusal(40010001, problem)
@@ -122,9 +114,8 @@ class Alpaca(RoutedDialect):
     # Markets.
 
     def _time(self, call: Call, params: Params) -> Any:
-        now = from_ms(self.clock.now_ms()).astimezone(wire.NEW_YORK)
         is_open = any(market.matching for market in self.exchange.markets.values())
-        return {"timestamp": now.isoformat(), "is_open": is_open}
+        return wire.clock(self.clock.now_ms(), is_open)
 
     def _market(self, symbol: str, code: int) -> Market:
         if symbol not in self.exchange.markets:
@@ -231,7 +222,7 @@ class Alpaca(RoutedDialect):
     def _orders(self, call: Call, params: Params) -> Any:
         view, status = self.view(call), params.get("status", "open")
         newest_first = params.get("direction", "desc") == "desc"
-        low, high = _between(params)
+        low, high = wire.between(params)
         found: Any = view.orders("", "time", low, high, newest_first)
         if status == "open":
             listed = (each for each in view.open_orders() if not wire.is_held(each))
@@ -252,6 +243,7 @@ class Alpaca(RoutedDialect):
         fees = shares.pending_fees(account)
         return {
             "id": wire.account_id(account.number),
+            "account_number": f"PA{account.number:X}",
             "status": "ACTIVE",
             "currency": CASH,
             "cash": plain(wallet.totals.get(CASH, ZERO) - fees),
@@ -269,58 +261,8 @@ class Alpaca(RoutedDialect):
         held = [m for symbol, m in markets.items() if wallet.totals.get(position_key(symbol))]
         return [wire.position(wallet, market) for market in held]
 
-    def _activities(self, call: Call, params: Params) -> Any:
-        view, (low, high) = self.view(call), _between(params)
-        newest_first, size = (
-            params.get("direction", "desc") == "desc",
-            int(params.get("page_size", 100)),
-        )
-        if not 0 < size <= 100:
-            raise refusal(40010001, "page_size must be 1 to 100")
-        entries = [entry for entry in view.entries() if low <= entry.time_ms <= high]
-        others = [row for entry in entries for row in wire.entry_rows(entry)]
-        fills = self._fills(view, low, high, newest_first)
-        kinds, category = params.get("activity_types"), params.get("category")
-        found = heapq.merge(
-            fills if kinds in (None, "FILL") and category != "non_trade_activity" else (),
-            sorted(others, key=_by_id, reverse=newest_first)
-            if category != "trade_activity"
-            else (),
-            key=_by_id,
-            reverse=newest_first,
-        )
-        token = params.get("page_token")
-        wanted = (
-            row
-            for row in found
-            if kinds in (None, row["activity_type"])
-            and (not token or (row["id"] < token if newest_first else row["id"] > token))
-        )
-        return list(islice(wanted, size))
-
-    def _fills(self, view: View, low: int, high: int, newest_first: bool) -> Iterator[Any]:
-        for trade in view.trades("", "time", low, high, newest_first):
-            order = self.exchange.archives[trade.key].orders[trade.order_serial]
-            so_far = (
-                each.quantity for each in view.trades_of(order) if each.serial <= trade.serial
-            )
-            yield wire.fill(trade, order, sum(so_far, Decimal()))
-
     def _replay(self, call: Call, params: Params) -> Any:
-        """Server-sent events, of trades only, and only of the past."""
-        view, orders = self.view(call), self.exchange.archives[call.key].orders
-        low, high = (to_ms(from_iso(params[end])) for end in ("since", "until"))
-        events = [
-            wire.trade_event(trade, orders[trade.order_serial])
-            for trade in view.trades("", "time", low, high)
-        ] + [
-            wire.trade_event(entry, orders[entry.notes["order"]])
-            for entry in view.entries()
-            if entry.kind is ActivityKind.BUST and low <= entry.time_ms <= high
-        ]
-        events.sort(key=lambda event: event["event_id"])
-        body = b"".join(b"data: %s\n\n" % json_reply(event).body for event in events)
-        return Reply(200, {"content-type": "text/event-stream"}, b": welcome\n\n" + body)
+        return activities.replay(self.view(call), self.exchange.archives[call.key].orders, params)
 
     # The stream.
 
@@ -329,30 +271,7 @@ class Alpaca(RoutedDialect):
         return line.path == "/stream"
 
     def receive(self, line: Line, message: str) -> None:
-        try:
-            request = orjson.loads(message)
-            if request["action"] == "listen":
-                return self._listen(line, "trade_updates" in request["data"]["streams"])
-            keys = request.get("data", request)
-            key, secret = (
-                keys.get("key_id", keys.get("key")),
-                keys.get("secret_key", keys.get("secret")),
-            )
-        except AttributeError, KeyError, TypeError, ValueError:
-            return line.send({"action": "error", "data": {"error_message": "invalid request"}})
-        if fault := self.simulator.meet(str(key), "subscribe"):
-            is_silent = fault.kind in (Kind.HANG, Kind.LOSE_REQUEST, Kind.LOSE_REPLY)
-            return None if is_silent else line.close()
-        line.notes["key"] = self.exchange.first_key(key) if self._accepts(key, secret) else ""
-        return _authorization(line, "authenticate")
-
-    def _listen(self, line: Line, wanted: bool) -> None:
-        if not (key := line.notes.get("key")):
-            return _authorization(line, "listen")
-        self.simulator.streams.unsubscribe(key, line)
-        if wanted:
-            self.simulator.streams.subscribe(key, line)
-        return line.send({"stream": "listening", "data": {"streams": ["trade_updates"] * wanted}})
+        stream.receive(self.simulator, line, message)
 
     def events(self, change: Change) -> list[Any]:
         return wire.update(change)
@@ -365,20 +284,5 @@ def _denial(denial: Denial, side: Side) -> Refusal:
     return refusal(*_DENIALS[denial])
 
 
-def _authorization(line: Line, action: str) -> None:
-    status = "authorized" if line.notes.get("key") else "unauthorized"
-    line.send({"stream": "authorization", "data": {"status": status, "action": action}})
-
-
 def _limit_for(call: Call) -> str:
     return "prices" if call.operation == "prices" else "requests"
-
-
-def _by_id(row: Any) -> str:
-    return row["id"]
-
-
-def _between(params: Params) -> tuple[int, int]:
-    """Both ends of `after` and `until` are left out."""
-    after, until = params.get("after", "1970-01-01"), params.get("until", "2999-01-01")
-    return to_ms(from_iso(after)) + 1, to_ms(from_iso(until)) - 1

@@ -1,17 +1,21 @@
 """Alpaca's JSON for the simulator's records."""
 
+import zlib
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from venues.alpaca.capabilities import CASH
-from venues.payload import from_ms
+from venues.payload import from_iso, from_ms, to_ms
 from venues.simulator.alpaca.shares import AT_ONCE, WHOLE_ONLY
 from venues.simulator.records import Change, Entry, Event, Market, Order, Trade, Wallet
+from venues.simulator.routing import Params
 from venues.types import ZERO, ActivityKind, Status, plain, position_key
 
 NEW_YORK = ZoneInfo("America/New_York")
 _ORDER, _EXECUTION, _EVENT, _SECOND_ROW = "0de40000", "e8ec0000", "e7e00000", "add00000"
+_ASSET = "a55e7000"
 
 
 def order_id(serial: int) -> str:
@@ -34,6 +38,28 @@ def _uuid(kind: str, serial: int) -> str:
 
 def stamp(time_ms: int) -> str:
     return f"{from_ms(time_ms):%Y-%m-%dT%H:%M:%S.%f}000Z"
+
+
+def between(params: Params) -> tuple[int, int]:
+    """Both ends of `after` and `until` are left out."""
+    after, until = params.get("after", "1970-01-01"), params.get("until", "2999-01-01")
+    return to_ms(from_iso(after)) + 1, to_ms(from_iso(until)) - 1
+
+
+def clock(time_ms: int, is_open: bool) -> dict[str, Any]:
+    """The market opens and closes when it is told to, whatever the usual hours say."""
+    now = from_ms(time_ms).astimezone(NEW_YORK)
+
+    def next_at(hour: int, minute: int) -> str:
+        today = now.replace(hour=hour, minute=minute, second=0, microsecond=0)
+        return (today + timedelta(days=today <= now)).isoformat()
+
+    hours = {"next_open": next_at(9, 30), "next_close": next_at(16, 0)}
+    return {"timestamp": now.isoformat(), "is_open": is_open, **hours}
+
+
+def asset_id(symbol: str) -> str:
+    return _uuid(_ASSET, zlib.crc32(symbol.encode()))
 
 
 def activity_id(time_ms: int, serial: int, kind: str = _EXECUTION) -> str:
@@ -71,6 +97,7 @@ def order(order: Order) -> dict[str, Any]:
         "failed_at": changed if word == "rejected" else None,
         "replaced_by": order.notes["replaced_by"] if word == "replaced" else None,
         "replaces": order.notes.get("replaces"),
+        "asset_id": asset_id(terms.symbol),
         "symbol": terms.symbol,
         "asset_class": "us_equity",
         "notional": None,
@@ -112,6 +139,7 @@ def update(change: Change) -> list[Any]:
 def asset(market: Market) -> dict[str, Any]:
     rules = market.rules
     return {
+        "id": asset_id(rules.symbol),
         "class": "us_equity",
         "exchange": "NASDAQ",
         "symbol": rules.symbol,
@@ -129,7 +157,9 @@ def position(wallet: Wallet, market: Market) -> dict[str, Any]:
     symbol = market.rules.symbol
     size, entry = wallet.totals[position_key(symbol)], wallet.entry_prices.get(symbol, market.price)
     return {
+        "asset_id": asset_id(symbol),
         "symbol": symbol,
+        "exchange": "NASDAQ",
         "asset_class": "us_equity",
         "qty": plain(size),
         "qty_available": plain(wallet.free(position_key(symbol))),
