@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -39,6 +39,22 @@ class RateLimit:
 
 
 @dataclass(frozen=True, slots=True)
+class DailyClosure:
+    """It only explains trouble. The venue's own answers say whether it is closed."""
+
+    starts: time  # With its zone.
+    length: timedelta
+    overrun: timedelta  # How much longer it may last before a person is told.
+
+    def latest_start(self, now: datetime) -> datetime:
+        today = datetime.combine(now.astimezone(self.starts.tzinfo), self.starts)
+        return today - timedelta(days=today > now)
+
+    def covers(self, now: datetime, overrun: timedelta | None = None) -> bool:
+        return now - self.latest_start(now) < self.length + (overrun or self.overrun)
+
+
+@dataclass(frozen=True, slots=True)
 class VenueCapabilities:
     name: str
     title: str
@@ -69,6 +85,9 @@ class VenueCapabilities:
     # How long after its own date a record may appear. Brokers publish some a day late.
     latest_record: timedelta = timedelta(days=2)
     requests_per_look_up: int = 1  # By our id, for an order that is not there.
+    streams_steps: bool = False  # Its stream has `OrderEvent`s, not whole reports.
+    streams_prices: bool = False  # Reading them costs nothing, and a quiet symbol is asked seldom.
+    daily_closure: DailyClosure | None = None
     needs_passphrase: bool = False  # Beside the key and the secret.
     # Where one wallet has spot and perpetuals: all else here is of spot, and this of perpetuals.
     perpetuals: VenueCapabilities | None = None
@@ -86,6 +105,14 @@ class VenueCapabilities:
         """Whether an order that was placed this long ago vanishes if it ends without a fill."""
         kept_for = self.forgets_unfilled_after
         return self.forgets_unfilled_orders or (kept_for is not None and age > kept_for)
+
+    def closure_notice(self, now: datetime) -> str:
+        """Empty outside the hours of its daily closure."""
+        if not ((closure := self.daily_closure) and closure.covers(now)):
+            return ""
+        start = closure.latest_start(now)
+        hours = f"{start:%H:%M} to {start + closure.length:%H:%M %Z}"
+        return f"{self.title} closes daily from {hours}, and sometimes for longer."
 
     def rounding_of(self, asset: str) -> Decimal:
         return self.rounding.get(asset, self.other_rounding)

@@ -20,6 +20,7 @@ from venues.types import (
     Leverage,
     OrderRef,
     Outcome,
+    StreamNews,
 )
 
 REQUEST_LIFETIME = timedelta(seconds=5)
@@ -77,7 +78,7 @@ class BudgetUse:
 
 
 class Stream(Protocol):
-    def receive(self, timeout_seconds: float) -> list[ExecutionReport]:
+    def receive(self, timeout_seconds: float) -> Sequence[StreamNews]:
         """Wait for reports, and return all that have arrived. VenueError once the stream ends."""
 
     def close(self) -> None: ...
@@ -219,6 +220,6 @@ class Venue(ABC):
         """Connect, and return once the venue has confirmed the subscription."""
         raise VenueError(f"{self.capabilities.title} has no stream")
 
-    def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
+    def parse_event(self, message: str | bytes) -> Sequence[StreamNews]:
         """The reports in one stream message. VenueError if it is unreadable or ends the stream."""
         raise VenueError(f"{self.capabilities.title} has no stream")

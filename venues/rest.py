@@ -1,7 +1,7 @@
 """The base of every adapter: placing and cancelling once, classing the outcome, and the stream."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from decimal import Decimal
@@ -21,7 +21,7 @@ from venues.refusals import Refused
 from venues.sightings import Sightings
 from venues.socket_stream import Ping, SocketStream
 from venues.transport import NoReply, Reply, Transport
-from venues.types import ExecutionReport, InstrumentSpec, OrderRef, Outcome, Result
+from venues.types import InstrumentSpec, OrderRef, Outcome, Result, StreamNews
 from venues.unreadable import each
 
 __all__ = ["Command", "Endpoint", "RestVenue"]
@@ -54,7 +54,7 @@ class RestVenue(CallingVenue):
     @abstractmethod
     def _cancelling(self, order: OrderRef) -> Command: ...
 
-    def _reports_in(self, event: Any) -> list[ExecutionReport]:
+    def _reports_in(self, event: Any) -> Sequence[StreamNews]:
         """Of one decoded stream message. A VenueError other than Malformed ends the stream."""
         raise VenueError(f"{self.capabilities.title} has no stream")
 
@@ -157,7 +157,7 @@ class RestVenue(CallingVenue):
 
     # The stream.
 
-    def parse_event(self, message: str | bytes) -> list[ExecutionReport]:
+    def parse_event(self, message: str | bytes) -> Sequence[StreamNews]:
         with understanding("A stream event"):
             event = decode(message)
         return [report for reports in each([event], self._reports_in) for report in reports]

@@ -5,7 +5,7 @@ import math
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 from venues.interface import VenueError
 from venues.payload import Malformed, decode, understanding
 from venues.transport import CONNECT_TIMEOUT_SECONDS, describe
-from venues.types import ExecutionReport
+from venues.types import StreamNews
 from venues.unreadable import in_message
 
 ANSWER_TIMEOUT_SECONDS = 5
@@ -48,7 +48,7 @@ class SocketStream:
     def __init__(
         self,
         url: str,
-        parse_event: Callable[[str | bytes], list[ExecutionReport]],
+        parse_event: Callable[[str | bytes], Sequence[StreamNews]],
         ping: Ping | None = None,
     ) -> None:
         self._parse_event = parse_event
@@ -98,9 +98,9 @@ class SocketStream:
                 self._early.append(message)
             raise TimeoutError
 
-    def receive(self, timeout_seconds: float) -> list[ExecutionReport]:
+    def receive(self, timeout_seconds: float) -> Sequence[StreamNews]:
         """May return early with nothing, when a ping is due."""
-        reports: list[ExecutionReport] = []
+        reports: list[StreamNews] = []
         if not self._ended:
             wait_seconds = max(0, min(timeout_seconds, self._ping_at - time.monotonic()))
             try:
@@ -119,7 +119,7 @@ class SocketStream:
     def close(self) -> None:
         self._cleanup.close()
 
-    def _reports_in(self, message: str | bytes) -> list[ExecutionReport]:
+    def _reports_in(self, message: str | bytes) -> Sequence[StreamNews]:
         if self._ping and message == self._ping.pong:
             return []
         return in_message(message, self._parse_event)

@@ -153,6 +153,24 @@ class ExecutionReport:
     raw: Any = None
 
 
+@dataclass(frozen=True, slots=True)
+class OrderEvent:
+    """One step of an order, from a stream that tells neither its client id nor its total."""
+
+    symbol: str
+    venue_order_id: str
+    status: Status  # OPEN, unless the step is its end without a fill.
+    time: datetime
+    terms: Terms | None = None  # Only as it reaches the book.
+    traded: Decimal = ZERO
+    remaining: Decimal | None = None  # After that trade.
+    reason: str = ""
+    raw: Any = None
+
+
+type StreamNews = ExecutionReport | OrderEvent
+
+
 class Result(StrEnum):
     ACCEPTED = "accepted"
     NOT_EXECUTED = "not_executed"

@@ -1,6 +1,6 @@
 """A row that cannot be read is set aside for a caller who asks for that. Else it fails its list."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def each[T](listed: Any, parse: Callable[[Any], T | None]) -> list[T]:
     return [one for one in parsed if one is not None]
 
 
-def in_message[T](message: str | bytes, parse: Callable[[str | bytes], list[T]]) -> list[T]:
+def in_message[T](message: str | bytes, parse: Callable[[str | bytes], Sequence[T]]) -> Sequence[T]:
     try:
         return parse(message)
     except Malformed as error:

@@ -43,6 +43,7 @@ HEADLINES = {
     Kind.REFUSED: "The venue refused attempt {attempt}",
     Kind.UNANSWERED: "Attempt {attempt} has no clear answer",
     Kind.LOOKED_UP: "Looked up: {result}",
+    Kind.HEARD: "The stream tells of a change, and calls it {status}",
     Kind.DENIED: "The venue denies having the order",
     Kind.UNREADABLE: "The venue's word on it could not be read",
     Kind.VANISHED: "Taken as ended, since the venue no longer has it",

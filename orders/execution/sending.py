@@ -120,9 +120,9 @@ def record(account_id: int, answers: Sequence[tuple[Request, Outcome]]) -> None:
 
 
 def _is_worth_a_look(journal: Journal, order: Order) -> bool:
-    """Nothing else would tell what became of it, or a stop depends on a stream that may be mute."""
+    """The venue may soon have forgotten it, or a stop depends on a stream that may be mute."""
     is_awaited = order.is_immediate and (order.role or order.has_right_of_way)
-    return bool(is_awaited) or not journal.account.capabilities.has_stream
+    return bool(is_awaited) or journal.account.capabilities.forgets_unfilled_orders
 
 
 def _record_cancel(journal: Journal, order: Order, outcome: Outcome) -> None:

@@ -134,5 +134,6 @@ def staleness(journal: Journal, symbol: str) -> str:
     if not checked_at or checked_at < account.started_at or starts.is_on_new_server(account):
         return f"Waiting for the first check of {symbol} at the venue."
     if not is_recent(checked_at, journal.now, FRESHNESS):
-        return f"The venue has not confirmed {symbol} for over {FRESHNESS.seconds} s."
+        problem = f"The venue has not confirmed {symbol} for over {FRESHNESS.seconds} s."
+        return f"{problem} {account.capabilities.closure_notice(journal.now)}".strip()
     return ""

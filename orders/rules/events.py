@@ -36,6 +36,7 @@ class Kind(StrEnum):
     REFUSED = "refused"  # attempt, and would_trigger if that is why
     UNANSWERED = "unanswered"  # attempt, never_resend, and declined if it reads as a refusal
     LOOKED_UP = "looked_up"  # result, candidates
+    HEARD = "heard"  # status: a step that the stream told of, and that a look-up must confirm
     DENIED = "denied"  # The venue keeps saying that it has no order under the id that it gave.
     UNREADABLE = "unreadable"  # The venue said something of it that we could not read.
     VANISHED = "vanished"  # That denial is taken as its end.

@@ -31,6 +31,14 @@ STREAM_GRACE = timedelta(seconds=2)  # REST may simply have been quicker.
 RESUBSCRIBE_GAP = timedelta(seconds=30)
 # Each new subscription has every symbol's history read again, which the allowance must bear.
 RESUBSCRIBE_GAP_PER_SYMBOL = timedelta(seconds=5)
+# These wait for the end of a venue's daily closure, unless they began before it.
+OF_A_CLOSED_VENUE = (
+    AlertKind.OUTAGE,
+    AlertKind.READ_FAILING,
+    AlertKind.SYMBOL_UNCHECKED,
+    AlertKind.CANCEL_UNCONFIRMED,
+    AlertKind.FILLS_MISSING,
+)
 
 type Trouble = dict[tuple[AlertKind, str], dict[str, Any]]  # What to raise, by kind and cause.
 
@@ -64,6 +72,9 @@ def _look_at(status: Status, signs: set[str], standing: list[Alert]) -> None:
     account = status.account
     if account.paper and not account.enabled:
         signs &= {"kills"}  # Its venue is not running, so nothing else can be settled.
+    closure = account.capabilities.daily_closure
+    if closure and closure.covers(status.now, doubts.PATIENCE):
+        signs -= {"doubts"}  # They get their usual time once the venue can be asked.
     with reporting_failure(account.pk, "Looking for trouble"):
         _keep_alerts(status, _trouble(status, signs, standing), standing)
         if any(each.kind in daily_loss.KINDS for each in standing):
@@ -86,7 +97,10 @@ def _look_at(status: Status, signs: set[str], standing: list[Alert]) -> None:
 def _keep_alerts(status: Status, trouble: Trouble, standing: list[Alert]) -> None:
     standing = [each for each in standing if each.guide.watchdog_clears]
     lasting = {(AlertKind(a.kind), a.cause): a for a in standing if a.guide.life == Life.CONDITION}
+    is_closed = bool(status.account.capabilities.closure_notice(status.now))
     for key, told in trouble.items():
+        if is_closed and key[0] in OF_A_CLOSED_VENUE and key not in lasting:
+            continue
         if key not in lasting or lasting[key].message != told["message"]:
             alerts.raise_alert(status.account, *key, **told)
     # An outage is over only once the feed is live again, so that a stumbling return is one alert.

@@ -23,7 +23,7 @@ from reconciliation.rules.resend import Next
 from venues.capabilities import DuplicateRule, VenueCapabilities
 from venues.interface import Throttled, Venue, VenueError
 from venues.payload import Malformed
-from venues.types import ExecutionReport, Result
+from venues.types import ExecutionReport, Result, Status
 from venues.unreadable import Unreadable
 
 logger = logging.getLogger(__name__)
@@ -250,6 +250,8 @@ class StatusPoller:
         eagerness = 3 if since else 1  # Only doubt is worth many requests.
         if not since and order.state == State.CANCEL_REQUESTED:
             since = order.cancel_requested_at
+        if not since and not order.is_closed and self.capabilities.streams_steps:
+            since = _end_heard_at(order)
         if not since and not order.price_complete:
             since = order.updated_at
         if since:
@@ -293,9 +295,15 @@ def _refusal(order: Order) -> str:
     return next((entry.data["reason"] for entry in replies.defer("raw")), "")
 
 
+def _end_heard_at(order: Order) -> datetime | None:
+    ends = order.log.filter(kind=Kind.HEARD).exclude(data__status=Status.OPEN)
+    return ends.values_list("recorded_at", flat=True).first()
+
+
 def _denied_since(order: Order) -> tuple[datetime | None, bool]:
-    """When the present run of denials began, and whether the venue has accepted a cancel."""
-    since, cancel_accepted = None, False
+    """When the present run of denials began, and whether the venue has accepted a cancel or
+    told of an end."""
+    since, cancel_accepted = None, _end_heard_at(order) is not None
     for entry in order.log.filter(kind__in=[Kind.LOOKED_UP, Kind.CANCEL_ANSWERED]).defer("raw"):
         result = entry.data["result"]
         cancel_accepted |= result == Result.ACCEPTED

@@ -22,8 +22,8 @@ def after_glance(cost: float) -> timedelta:
 
 
 def owed_for_look_ups(capabilities: VenueCapabilities, spent: float, in_doubt: bool) -> float:
-    """Passes also pay for the look-ups between them, unless those are all that we hear."""
-    if not capabilities.has_stream:
+    """Passes also pay for the look-ups between them, unless every order needs some."""
+    if capabilities.streams_steps:
         return 0
     return min(spent, MOST_OWED_IN_DOUBT) if in_doubt else spent
 
@@ -38,7 +38,7 @@ def after_pass(
     """When our share will have covered the passes so far, and the interval to the next one."""
     paid_until = max(paid_until or start - BURST, start - BURST) + timedelta(seconds=cost / SHARE)
     debt = paid_until - start
-    if not capabilities.has_stream:  # Polling is all there is: pay in instalments.
+    if capabilities.streams_steps:  # Polling tells much of what happens: pay in instalments.
         debt = min(debt, (LONGEST_INTERVAL + debt) / 5)
     interval = min(max(debt, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
     # A debt that even the longest interval cannot pay off is not carried for ever.

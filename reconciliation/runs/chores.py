@@ -25,7 +25,7 @@ from venues.types import Holdings
 PRICES_EVERY = timedelta(seconds=3)
 PRICES_UNDER_A_LOSS_LIMIT = timedelta(seconds=0.9)
 ASSETS_EVERY = timedelta(seconds=60)
-ASSETS_WHILE_POLLING = timedelta(seconds=150)  # Then each request is one fewer to find a fill.
+ASSETS_WHERE_DEAR = timedelta(seconds=150)  # Each price that is not streamed costs a request.
 FOLD_EVERY = timedelta(seconds=5)
 THIN_EVERY = timedelta(minutes=10)
 OLD_PRICE = timedelta(seconds=30)
@@ -76,7 +76,7 @@ class Chores:
         ):
             state.mode_asked_at = self.now
             self._read("mode", self._mode)
-        every = ASSETS_EVERY if self.account.capabilities.has_stream else ASSETS_WHILE_POLLING
+        every = ASSETS_WHERE_DEAR if self.account.capabilities.streams_prices else ASSETS_EVERY
         every = AGAIN_SOON if "USD prices" in state.failing else every
         followed = {self.account.holding_key(each) for each in self.symbols.instruments.values()}
         others = sorted(holdings.totals.keys() - followed - {self.account.currency})
@@ -120,12 +120,13 @@ class Chores:
     def _prices(self) -> None:
         """A symbol that loses its price may be gone, and one that gets one may be back."""
         prices, state = pricing.read_symbols(self.account, self.venue), self.pass_state
-        # A venue that charges for each price gives none while its last ones are recent.
+        # A stream brings none for a quiet symbol, which is then asked about only now and then.
+        is_whole = prices and not self.account.capabilities.streams_prices
         unpriced = [
             symbol
             for symbol, each in self.symbols.instruments.items()
             if each.rules.trading and symbol not in prices
-            if prices or not is_recent(each.priced_at, self.now, OLD_PRICE)
+            if is_whole or not is_recent(each.priced_at, self.now, OLD_PRICE)
         ]
         relisted = {n for n, e in self.symbols.instruments.items() if e.delisted_at and n in prices}
         account_queries.doubt_rules(self.account.pk, {*unpriced} - {*state.unpriced} | relisted)

@@ -27,7 +27,7 @@ from reconciliation.rules.feed import Feed
 from reconciliation.rules.pass_state import PassState
 from reconciliation.runs import pricing
 from reconciliation.runs.checking import Check
-from reconciliation.runs.chores import take_doubted_rules
+from reconciliation.runs.chores import take_doubted_rules, wants_prices
 from reconciliation.runs.opening import open_books
 from reconciliation.runs.reading import VenueReader, attempt
 from reconciliation.runs.symbols import Symbols
@@ -92,7 +92,7 @@ class _Run:
         with suppress(VenueError):  # A pass says so, if it lasts.
             self._read_doubted_rules()
         with suppress(VenueError):
-            self._watch_losses()
+            self._watch_prices()
         if symbols := bracket_queries.symbols_with_a_resting_entry(self.account.pk):
             with suppress(VenueError):  # The next pass will say so.
                 cost = self._list_open_orders(symbols)
@@ -107,10 +107,15 @@ class _Run:
         if names := take_doubted_rules(followed, state):
             halts.follow(self.account, venue_for(self.account), names)
 
-    def _watch_losses(self) -> None:
-        if daily_loss.watched(self.account):
-            pricing.read_symbols(self.account, venue := venue_for(self.account))
-            daily_loss.check(self.account, venue)
+    def _watch_prices(self) -> None:
+        """Those that cost nothing are kept up without a loss limit too, for slippage."""
+        account, state = self.account, self.pass_state
+        if account.capabilities.streams_prices and wants_prices(account, state):
+            state.prices_asked_at = self.started_at
+        elif not daily_loss.watched(account):
+            return
+        pricing.read_symbols(account, venue := venue_for(account))
+        daily_loss.check(account, venue)
 
     def _list_open_orders(self, symbols: list[str]) -> float:
         """Returns what that has cost."""

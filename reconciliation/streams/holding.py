@@ -28,8 +28,9 @@ from orders.store.wakeups import Job, wake
 from reconciliation import store
 from reconciliation.incidents import outside_amends, unreadable
 from reconciliation.models import SyncState
+from reconciliation.streams.order_events import RETRY_SECONDS, OrderEvents
 from venues.interface import Stream, Throttled, VenueError
-from venues.types import ExecutionReport
+from venues.types import ExecutionReport, OrderEvent, StreamNews
 
 logger = logging.getLogger(__name__)
 
@@ -79,6 +80,11 @@ class StreamHolder:
     def __init__(self, account_id: int) -> None:
         self.account_id, self.name = account_id, uuid.uuid4().hex
         self.event_at: datetime | None = None
+        self.steps = OrderEvents(account_id)
+
+    def apply(self, news: Sequence[StreamNews]) -> None:
+        apply(self.account_id, [each for each in news if isinstance(each, ExecutionReport)])
+        self.steps.apply([each for each in news if isinstance(each, OrderEvent)])
 
     def claim(self) -> bool:
         now = timezone.now()
@@ -150,10 +156,11 @@ class StreamHolder:
         renew_at = time.monotonic() + RENEW_SECONDS
         while not stop.is_set():
             connection.close()  # Back to the pool while we wait.
+            wait = RETRY_SECONDS if self.steps.waiting else renew_at - time.monotonic()
             with unreadable.keeping(self.account_id, Source.STREAM):
-                if reports := stream.receive(max(renew_at - time.monotonic(), 0.001)):
+                if reports := stream.receive(max(wait, 0.001)):
                     self.event_at = timezone.now()
-                    apply(self.account_id, reports)
+                self.apply(reports)
             if len(reports) >= BURST:
                 stop.wait(BURST_REST_SECONDS)
             if time.monotonic() >= renew_at:

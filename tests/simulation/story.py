@@ -75,8 +75,8 @@ class Story:
         world, chance = self.world, self.random
         roughness = chance.choice([0.3, 1, 2])
         world.mishap_rate = 0.01 * roughness
-        # Polling is dear: at the quick pace, such a venue's request budget runs out.
-        pace = 0.15 if self.capabilities.has_stream else chance.choice([0.15, 1.5])
+        # Look-ups are dear: at the quick pace, such a venue's request budget runs out.
+        pace = chance.choice([0.15, 1.5]) if self.capabilities.streams_steps else 0.15
         acts = {
             bots.decide: 100,
             market.fill: 35,

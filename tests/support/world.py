@@ -368,7 +368,9 @@ class World:
                 parse = self.adapter.parse_event
                 with unreadable.keeping(self.account_id, Source.STREAM):
                     reports = [each for m in messages for each in in_message(m, parse)]
-                    holding.apply(self.account_id, reports)
+                    self.holder.apply(reports)
+            elif self.holder.steps.waiting:
+                self.holder.apply([])
             if self.line.closed:
                 raise VenueError("The stream has ended")
         except VenueError as error:

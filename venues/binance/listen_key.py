@@ -1,12 +1,12 @@
 """A stream that lives by a listen key. When the key expires, the socket stays open and silent."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
 from venues.interface import VenueError
 from venues.socket_stream import SocketStream
-from venues.types import ExecutionReport
+from venues.types import StreamNews
 
 RENEW_SECONDS = 60  # The key lasts an hour, but renewing is also how a lost one is noticed.
 MOST_FAILED_RENEWALS = 5
@@ -19,7 +19,7 @@ class ListenKeyStream(SocketStream):
         self,
         url: str,
         renew: Callable[[], str],
-        parse_event: Callable[[str | bytes], list[ExecutionReport]],
+        parse_event: Callable[[str | bytes], Sequence[StreamNews]],
     ) -> None:
         self._renew = renew
         self._key = renew()
@@ -27,7 +27,7 @@ class ListenKeyStream(SocketStream):
         self._failed_renewals = 0
         super().__init__(url + quote(self._key, safe=""), parse_event)
 
-    def receive(self, timeout_seconds: float) -> list[ExecutionReport]:
+    def receive(self, timeout_seconds: float) -> Sequence[StreamNews]:
         if time.monotonic() - self._renewed_at >= RENEW_SECONDS:
             self._renewed_at = time.monotonic()
             try:

@@ -1,1 +1,1 @@
-"""bitFlyer Lightning: spot markets, without client ids or a stream."""
+"""bitFlyer Lightning: spot markets, without client ids."""

@@ -1,8 +1,10 @@
 """What bitFlyer promises."""
 
+from datetime import time, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
-from venues.capabilities import DuplicateRule, RateLimit, VenueCapabilities
+from venues.capabilities import DailyClosure, DuplicateRule, RateLimit, VenueCapabilities
 from venues.types import OrderType, TimeInForce
 
 BITFLYER = VenueCapabilities(
@@ -11,7 +13,7 @@ BITFLYER = VenueCapabilities(
     duplicate_rule=DuplicateRule.NO_CLIENT_ID,
     client_id_length=0,
     requests_expire=False,
-    has_stream=False,
+    has_stream=True,
     keeps_positions=False,
     locks_funds=True,
     order_types={
@@ -36,4 +38,9 @@ BITFLYER = VenueCapabilities(
     },
     forgets_unfilled_orders=True,
     sale_fee_in_base=Decimal("0.0015"),
+    streams_steps=True,
+    streams_prices=True,
+    daily_closure=DailyClosure(
+        time(4, tzinfo=ZoneInfo("Asia/Tokyo")), timedelta(minutes=10), overrun=timedelta(minutes=5)
+    ),
 )

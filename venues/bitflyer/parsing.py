@@ -1,11 +1,12 @@
 """bitFlyer's markets, orders, executions and balances, as our types. Pure functions."""
 
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from venues.fills import spot_fill
-from venues.payload import amount, evidence, from_iso, name, number, rows
+from venues.payload import amount, evidence, from_iso, name, number, rows, text
 from venues.types import (
     ZERO,
     Activity,
@@ -14,6 +15,7 @@ from venues.types import (
     Fill,
     Holdings,
     InstrumentSpec,
+    OrderEvent,
     OrderRef,
     OrderType,
     Side,
@@ -33,13 +35,24 @@ _STATUSES = {
     "EXPIRED": Status.EXPIRED,
     "REJECTED": Status.REJECTED,
 }
+_AFTER_EVENT = {
+    "ORDER": Status.OPEN,
+    "EXECUTION": Status.OPEN,
+    "ORDER_FAILED": Status.REJECTED,
+    "CANCEL": Status.CANCELED,
+    "EXPIRE": Status.EXPIRED,
+}
 _DECIMALS = 12
 _OUTGOING = ("WITHDRAW", "FEE", "POST_COLL")
 
 
 def markets(reply: Any) -> list[InstrumentSpec]:
     spot = (row for row in rows(reply) if row.get("market_type", "Spot") == "Spot")
-    return [rules(code) for row in spot if (code := name(row["product_code"])).count("_") == 1]
+    return [rules(code) for row in spot if is_spot(code := name(row["product_code"]))]
+
+
+def is_spot(code: str) -> bool:
+    return code.count("_") == 1
 
 
 def rules(code: str) -> InstrumentSpec:
@@ -96,6 +109,39 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
         reason=f"Unknown status {word}" if status is Status.UNKNOWN else "",
         raw=evidence(row),
     )
+
+
+def order_event(rules: InstrumentSpec, row: Any) -> OrderEvent | None:
+    """With no fill: bitFlyer does not promise that the stream's ids are those of its lists."""
+    word = name(row["event_type"])
+    if word == "CANCEL_FAILED":  # The order is as it was, and our cancel is repeated.
+        return None
+    status, time = _AFTER_EVENT[word], from_iso(row["event_date"])
+    event = OrderEvent(rules.symbol, name(row[ORDER_ID]), status, time, raw=evidence(row))
+    if word == "ORDER":
+        kind, quantity = _TYPES[row["child_order_type"]], _size(row["size"])
+        price = _size(row["price"]) if kind is OrderType.LIMIT else None
+        return replace(event, terms=Terms(rules.symbol, _SIDES[row["side"]], kind, quantity, price))
+    if word == "EXECUTION":
+        remaining = row.get("outstanding_size")
+        remaining = None if remaining is None else _size(remaining)
+        return replace(event, traded=_size(row["size"]), remaining=remaining)
+    if word == "ORDER_FAILED":
+        why = row.get("reason") or "it gives no reason"
+        return replace(event, reason=text(f"The venue accepted it, and then failed it: {why}"))
+    return event
+
+
+def streamed_price(message: Any) -> tuple[Decimal, datetime] | None:
+    """Of a ticker, or of the last in a list of trades."""
+    if isinstance(message, dict):
+        return last_price(message), from_iso(message["timestamp"])
+    trades = rows(message)
+    return (_size(trades[-1]["price"]), from_iso(trades[-1]["exec_date"])) if trades else None
+
+
+def commission_rate(reply: Any) -> Decimal:
+    return _figure(reply["commission_rate"])
 
 
 def fill(rules: InstrumentSpec, row: Any) -> Fill:

@@ -1,9 +1,10 @@
 """OKX tells of orders on one socket and of stops on another. This is the two as one stream."""
 
 import time
+from collections.abc import Sequence
 
 from venues.interface import Stream
-from venues.types import ExecutionReport
+from venues.types import StreamNews
 
 STOPS_WAIT_SECONDS = 0.1  # At most. News of an order does not wait.
 
@@ -14,7 +15,7 @@ class PairedStream:
     def __init__(self, orders: Stream, stops: Stream) -> None:
         self._orders, self._stops = orders, stops
 
-    def receive(self, timeout_seconds: float) -> list[ExecutionReport]:
+    def receive(self, timeout_seconds: float) -> Sequence[StreamNews]:
         deadline = time.monotonic() + timeout_seconds
         while True:
             left_seconds = max(deadline - time.monotonic(), 0)

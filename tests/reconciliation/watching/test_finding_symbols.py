@@ -88,8 +88,8 @@ def test_a_resting_order_on_a_new_symbol_is_followed_to_its_end(watch, venue, ha
         world.kill_stream_process()
     world.venue.trade(world.new, "buy", "5", "90")
     unwanted = world.venue.trade(world.new, "buy", "5", "80")
-    is_told = has_stream and CAPABILITIES[venue].has_stream
-    world.run_until(lambda: len(orders(world)) == 2, 15 if is_told else 70)
+    at_next_pass = 30 if venue == "bitflyer" else 15  # Its passes are slow.
+    world.run_until(lambda: len(orders(world)) == 2, at_next_pass if has_stream else 70)
     world.venue.cancel(unwanted["venue_order_id"])
     world.control.set_price(world.new, "89")
     ended = [(world.new, "buy", "CANCELED", 0), (world.new, "buy", "FILLED", 5)]
@@ -132,7 +132,7 @@ def test_lists_that_trail_the_balances_make_no_break(watch, venue):
 def test_missing_money_still_alerts(watch, venue):
     world = watch(venue)
     world.venue.withdraw(world.account.currency, "100000", record=False)
-    world.run_until(lambda: world.alerts, 15 if CAPABILITIES[venue].has_stream else 40)
+    world.run_until(lambda: world.alerts, 40 if venue == "bitflyer" else 15)
     assert [each.kind for each in world.alerts] == ["balance_mismatch"]
 
 

@@ -8,6 +8,11 @@ from tests.support.world import OPERATOR
 BID = "7400000"
 
 
+@pytest.fixture
+def world(either_way):
+    return either_way
+
+
 def sent(world):
     return world.venue.status()["requests"]["place"]
 

@@ -15,6 +15,7 @@ client_ids = needs(
 )
 deadlines = needs(lambda capabilities: capabilities.requests_expire)
 stream = needs(lambda capabilities: capabilities.has_stream)
+whole_reports = needs(lambda capabilities: not capabilities.streams_steps)
 post_only = needs(lambda capabilities: capabilities.post_only)
 locked_funds = needs(lambda capabilities: capabilities.locks_funds)
 stops = needs(

@@ -25,6 +25,7 @@ def until(stream, condition):
     return reports
 
 
+@needs.whole_reports
 def test_the_stream_follows_an_order_to_its_end(desk, stream):
     order = desk.rest(quantity=3)
     desk.control.fill(desk.key, order.venue_order_id, 1)
@@ -36,6 +37,7 @@ def test_the_stream_follows_an_order_to_its_end(desk, stream):
     assert (reports[0].executed, reports[-1].executed) == (0, 1)
 
 
+@needs.whole_reports
 def test_a_fill_is_the_same_in_the_reply_the_stream_and_the_history(desk, stream):
     desk.control.set_price(desk.symbol, desk.price, depth=1)
     reply = desk.send(desk.order(quantity=2)).report
@@ -56,6 +58,7 @@ def test_a_stop_keeps_its_id_on_the_stream(desk, stream):
     assert {report.venue_order_id for report in reports} == {order.venue_order_id}
 
 
+@needs.whole_reports
 def test_reordered_events_arrive_as_they_were_sent(desk, stream):
     order = desk.rest(quantity=3)
     desk.fault("reorder_events")

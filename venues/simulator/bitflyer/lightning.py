@@ -1,9 +1,9 @@
-"""The bitFlyer dialect: Lightning's spot markets under /v1."""
+"""The bitFlyer dialect: Lightning's spot markets under /v1, and /json-rpc."""
 
 import heapq
 import hmac
 from collections.abc import Iterable, Mapping
-from decimal import ROUND_FLOOR, Decimal
+from decimal import Decimal
 from email.utils import format_datetime
 from itertools import chain, islice
 from typing import Any
@@ -11,13 +11,17 @@ from typing import Any
 from venues.bitflyer.capabilities import BITFLYER
 from venues.payload import from_ms
 from venues.simulator.bitflyer import wire
-from venues.simulator.clearing import SMALLEST_AMOUNT, Cash, rounded_up
+from venues.simulator.bitflyer.maintenance import Maintenance
+from venues.simulator.bitflyer.realtime import ORDER_EVENTS, Realtime
+from venues.simulator.bitflyer.yen import MARKETS, Yen
+from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
 from venues.simulator.faults import Kind
-from venues.simulator.records import Account, Denial, Denied, Market, Order, Trade
+from venues.simulator.records import Account, Change, Denial, Denied, Market, Order, Trade
 from venues.simulator.routing import Params, Refusal, Route, RoutedDialect, positive
+from venues.simulator.streams import Line
 from venues.transport import Reply
-from venues.types import ZERO, InstrumentSpec, OrderType, Side, Status, Terms, TimeInForce
+from venues.types import ZERO, OrderType, Side, Status, Terms, TimeInForce
 
 MOST_ROWS = 500
 YEN_PER_DOLLAR = 150
@@ -25,52 +29,31 @@ _IDS = ("child_order_acceptance_id", "child_order_id")
 _TOO_MANY = (-1, "Over API limit per period, per IP address", 429)
 
 
-def _market(base: str, price: int, least: str) -> Market:
-    steps: dict[str, Any] = {
-        "tick": Decimal(1),
-        "step": SMALLEST_AMOUNT,
-        "min_quantity": Decimal(least),
-    }
-    return Market(
-        InstrumentSpec(f"{base}/JPY", f"{base}_JPY", base, "JPY", True, **steps), Decimal(price)
-    )
-
-
 def refusal(code: int, message: str, status: int = 400) -> Refusal:
     return Refusal(status, {"status": code, "error_message": message, "data": None})
-
-
-class Yen(Cash):
-    """The commission is in the base currency on both sides, and yen are rounded against you."""
-
-    def admit(self, account: Account, terms: Terms, value: Decimal) -> None:
-        super().admit(account, terms, value)
-        base = self.exchange.markets[terms.symbol].rules.base
-        needed = terms.quantity * (1 + Decimal(account.settings["fee_rate"]))
-        if terms.side is Side.SELL and account.wallet.free(base) < needed:
-            raise Denied(Denial.FUNDS)
-
-    def fee(self, account: Account, rules: InstrumentSpec, trade: Trade) -> tuple[str, Decimal]:
-        return rules.base, rounded_up(trade.quantity * Decimal(account.settings["fee_rate"]))
-
-    def settle(self, account: Account, trade: Trade) -> None:
-        super().settle(account, trade)
-        if "JPY" in trade.movements:
-            trade.movements["JPY"] = trade.movements["JPY"].quantize(1, ROUND_FLOOR)
 
 
 class Bitflyer(RoutedDialect):
     capabilities = BITFLYER
     clearing = Yen
-    markets = (_market("BTC", 7_500_000, "0.001"), _market("ETH", 450_000, "0.01"))
+    markets = MARKETS
     opening_balances = {"JPY": "150000000", "BTC": "10", "ETH": "100"}
     account_settings = {
         "fee_rate": "0.0015",
         "can_trade": True,
         "can_withdraw": False,
+        "can_stream": True,  # The key's permission to receive order events.
+        "fails_orders_with": "",  # A reason: orders get an id, and never reach the book.
         "revoked": False,
     }
     key_header = "access-key"
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator)
+        self.maintenance = Maintenance(simulator)
+        self.realtime = Realtime(simulator)
+        assert isinstance(self.exchange.clearing, Yen)
+        self.exchange.clearing.on_price = self.realtime.publish_price
 
     def routes(self) -> Mapping[str, Route]:
         return {
@@ -79,6 +62,7 @@ class Bitflyer(RoutedDialect):
             "GET /v1/(get)?ticker": ("prices", self._ticker),
             "GET /v1/me/getpermissions": ("other", self._permissions),
             "GET /v1/me/getaddresses": ("other", self._addresses),
+            "GET /v1/me/gettradingcommission": ("other", self._commission),
             "GET /v1/me/getbalance": ("holdings", self._balance),
             "GET /v1/me/getbalancehistory": ("activities", self._history),
             "POST /v1/me/sendchildorder": ("place", self._place),
@@ -102,6 +86,10 @@ class Bitflyer(RoutedDialect):
                 raise refusal(-500, "Invalid signature", 401)
             if call.method == "POST" and not account.settings["can_trade"]:
                 raise refusal(-500, "Permission denied", 401)
+            if self.maintenance.is_under_way and call.operation == "place":
+                raise refusal(-2, "Market status is closed.")
+            if self.maintenance.is_under_way and not self.maintenance.answers:
+                raise refusal(-2, "Under maintenance", 200)
             names += ["private", "orders"] if call.operation == "place" else ["private"]
         if any(self.limits.exceeded(name, call.key, 1) for name in names):
             raise refusal(*_TOO_MANY)
@@ -135,6 +123,22 @@ class Bitflyer(RoutedDialect):
     def placed_as(self, order: Order) -> str:
         return ""
 
+    def commands(self) -> object:
+        return self.maintenance
+
+    def connect(self, line: Line) -> bool:
+        return line.path == "/json-rpc" and not self.maintenance.is_under_way
+
+    def receive(self, line: Line, message: str) -> None:
+        self.realtime.receive(line, message)
+
+    def events(self, change: Change) -> list[Any]:
+        if not change.order:
+            return []
+        rules = self.exchange.markets[change.order.terms.symbol].rules
+        event = wire.order_event(rules, change.order, change)
+        return [wire.on_channel(ORDER_EVENTS, [event])] if event else []
+
     # Markets.
 
     def _market(self, params: Params) -> Market:
@@ -156,12 +160,8 @@ class Bitflyer(RoutedDialect):
         else:
             market = self._market(params)
             price = market.price
-        return {
-            "product_code": params["product_code"],
-            "state": "RUNNING" if market.rules.trading else "CLOSED",
-            "timestamp": wire.stamp(self.clock.now_ms()),
-            **dict.fromkeys(("best_bid", "best_ask", "ltp"), wire.figure(price)),
-        }
+        is_running = market.rules.trading and not self.maintenance.is_under_way
+        return wire.ticker(params["product_code"], price, is_running, self.clock.now_ms())
 
     # Orders.
 
@@ -178,12 +178,18 @@ class Bitflyer(RoutedDialect):
         if size < rules.min_quantity or size % rules.step:
             raise refusal(-110, f"The minimum order size is {rules.min_quantity} {rules.base}.")
         try:
-            order = self.exchange.place(self.exchange.accounts[call.key], terms, "")
+            order = self._take(self.exchange.accounts[call.key], terms)
         except Denied as denied:
             if denied.denial is Denial.FUNDS:
                 raise refusal(-200, "Insufficient funds") from None
             raise refusal(-2, "Under maintenance") from None
         return {"child_order_acceptance_id": wire.order_id(order)}
+
+    def _take(self, account: Account, terms: Terms) -> Order:
+        if not (reason := account.settings.get("fails_orders_with")):
+            return self.exchange.place(account, terms, "")
+        order = self.exchange.accept(account, terms, "", "api", {"reason": reason})
+        return self.exchange.close(order, Status.REJECTED)
 
     def _named(self, call: Call, params: Params) -> Order | None:
         symbol = self._market(params).rules.symbol
@@ -253,6 +259,11 @@ class Bitflyer(RoutedDialect):
             each for each in records if low <= each.serial <= high and currency in each.movements
         )
         return [wire.history_row(record, currency) for record in _page(found, params)]
+
+    def _commission(self, call: Call, params: Params) -> Any:
+        self._market(params)
+        rate = self.exchange.accounts[call.key].settings["fee_rate"]
+        return {"commission_rate": wire.figure(Decimal(rate))}
 
     def _addresses(self, call: Call, params: Params) -> Any:
         address = f"simulated-{self.exchange.accounts[call.key].number:x}"

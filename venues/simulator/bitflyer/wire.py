@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 
 from venues.payload import from_ms
-from venues.simulator.records import Entry, Order, Trade
+from venues.simulator.records import Change, Entry, Event, Order, Trade
 from venues.types import ZERO, InstrumentSpec, Status, TimeInForce, plain
 
+LIFETIME = timedelta(days=30)
 _STATES = {Status.OPEN: "ACTIVE", Status.FILLED: "COMPLETED"}
 
 
@@ -33,6 +34,64 @@ def state(order: Order) -> str:
     return _STATES.get(order.status, order.status.upper())
 
 
+def ticker(code: str, price: Decimal, is_running: bool, time_ms: int) -> dict[str, Any]:
+    return {
+        "product_code": code,
+        "state": "RUNNING" if is_running else "CLOSED",
+        "timestamp": stamp(time_ms),
+        **dict.fromkeys(("best_bid", "best_ask", "ltp"), figure(price)),
+    }
+
+
+def on_channel(channel: str, message: Any) -> dict[str, Any]:
+    params = {"channel": channel, "message": message}
+    return {"jsonrpc": "2.0", "method": "channelMessage", "params": params}
+
+
+def fine_stamp(time_ms: int) -> str:
+    """The stream's times have a zone, and seven decimals."""
+    return f"{from_ms(time_ms):%Y-%m-%dT%H:%M:%S.%f}0Z"
+
+
+def order_event(rules: InstrumentSpec, order: Order, change: Change) -> dict[str, Any] | None:
+    """Only the first has the order's terms, and none has its executed total."""
+    terms = order.terms
+    fields: dict[str, Any]
+    if change.trade:
+        fields = {
+            "event_type": "EXECUTION",
+            "exec_id": change.trade.number,
+            "side": terms.side.upper(),
+            "price": figure(change.trade.price),
+            "size": figure(change.trade.quantity),
+            "commission": figure(change.trade.fee),
+            "sfd": 0,
+            "outstanding_size": figure(order.remaining),
+        }
+    elif change.event is Event.ACCEPTED and "reason" not in order.notes:
+        fields = {
+            "event_type": "ORDER",
+            "child_order_type": "LIMIT" if terms.price else "MARKET",
+            "side": terms.side.upper(),
+            "price": figure(terms.price or ZERO),
+            "size": figure(terms.quantity),
+            "expire_date": f"{from_ms(order.created_ms) + LIFETIME:%Y-%m-%dT%H:%M:%S}",
+        }
+    elif order.status is Status.REJECTED:
+        fields = {"event_type": "ORDER_FAILED", "reason": order.notes["reason"]}
+    elif change.event is Event.CLOSED:
+        fields = {"event_type": "CANCEL" if order.status is Status.CANCELED else "EXPIRE"}
+    else:
+        return None
+    return {
+        "product_code": rules.venue_symbol,
+        "child_order_id": order_id(order, "JOR"),
+        "child_order_acceptance_id": order_id(order),
+        "event_date": fine_stamp(order.updated_ms),
+        **fields,
+    }
+
+
 def order(rules: InstrumentSpec, order: Order, trades: list[Trade]) -> dict[str, Any]:
     terms, created = order.terms, from_ms(order.created_ms)
     return {
@@ -45,7 +104,7 @@ def order(rules: InstrumentSpec, order: Order, trades: list[Trade]) -> dict[str,
         "average_price": figure(round(order.value / (order.executed or 1), 8)),
         "size": figure(terms.quantity),
         "child_order_state": state(order),
-        "expire_date": f"{created + timedelta(days=30):%Y-%m-%dT%H:%M:%S}",
+        "expire_date": f"{created + LIFETIME:%Y-%m-%dT%H:%M:%S}",
         "child_order_date": f"{created:%Y-%m-%dT%H:%M:%S}",
         "child_order_acceptance_id": order_id(order),
         "outstanding_size": figure(order.remaining if order.is_open else ZERO),

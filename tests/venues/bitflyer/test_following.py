@@ -1,4 +1,4 @@
-"""Following orders by polling a venue that forgets those that end without a fill."""
+"""Following orders at a venue that forgets those that end without a fill."""
 
 from decimal import Decimal
 
@@ -8,6 +8,11 @@ from orders.execution import sending
 from venues.types import TimeInForce
 
 BID = "7400000"
+
+
+@pytest.fixture
+def world(either_way):
+    return either_way
 
 
 def requests(world):
@@ -32,10 +37,10 @@ def test_a_new_order_is_looked_up_without_waiting_for_a_pass(world):
     world.run_until(lambda: limit.state == "CANCELED", 4)
 
 
-def test_a_fill_is_found_by_polling_with_its_fee_in_the_base_currency(world, resting):
+def test_a_fill_is_found_with_its_fee_in_the_base_currency(world, resting):
     world.venue.fill(resting.venue_order_id, "0.04")
 
-    world.run_until(lambda: resting.state == "PARTIALLY_FILLED", 8)
+    world.run_until(lambda: resting.state == "PARTIALLY_FILLED" and resting.price_complete, 8)
 
     fill = resting.fills.get()
     assert (fill.price, fill.fee, fill.fee_asset) == (Decimal(BID), Decimal("0.00006"), "BTC")
@@ -154,6 +159,7 @@ def test_an_immediate_order_that_finds_nothing_ends_without_an_alarm(world, time
 
 
 def test_an_order_that_is_denied_from_the_start_is_in_doubt_and_not_closed(world):
+    world.venue.fault("mute")
     order = world.working("buy", "0.1", BID)
     world.venue.expire(order.venue_order_id)
 
