@@ -112,7 +112,8 @@ class Stage:
 
 
 class BracketStage(Stage):
-    """It holds an entry, a stop and a target. The stop is the order that is judged."""
+    """It holds an entry, a stop and, where one can rest beside that, a target. The stop is the
+    order that is judged."""
 
     @classmethod
     def on(cls, stage: Stage) -> BracketStage:
@@ -131,7 +132,8 @@ class BracketStage(Stage):
         (position,) = self.api.call("GET", f"/accounts/{self.account}/positions")["items"]
         theirs = self.venue.ledger(self.key)["orders"]
         resting = [each["quantity"] for each in theirs if each["status"] == "open"]
-        if (len(ours), len(theirs), resting) == (3, 3, [position["quantity"]] * 2):
+        exits = 2 if self.capabilities.oco or self.capabilities.enforces_reduce_only else 1
+        if len(ours) == len(theirs) == 1 + exits and resting == [position["quantity"]] * exits:
             return []
         return [
             f"For a position of {position['quantity']}, the venue has exits of {resting} among "

@@ -3,14 +3,15 @@
 It sends no order. `orders.risk.limits` then refuses whatever adds risk.
 """
 
+from contextlib import suppress
 from decimal import Decimal
 
-from orders.ledger import reports
+from orders.ledger import marks, reports
 from orders.models import Account, Limits
 from orders.risk.limit_use import net_of
-from orders.rules.results import Money
+from orders.rules.results import Money, Period
 from orders.signals import notify
-from orders.store import account_queries
+from orders.store import account_queries, book_queries
 from orders.store.journal import open_journal
 from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import clear, raise_alert
@@ -31,17 +32,36 @@ def check(account: Account, venue: Venue) -> None:
     if not (limits := watched(account)):
         return
     today = reports.period(account, reports.today()[0])
+    if any(_excess(each, today) >= 0 for each in limits) and _price_hedged_coins(account, venue):
+        today = reports.period(account, reports.today()[0])
     for each in limits:
-        net = net_of(today, each.strategy)
-        over = -net.known - (each.max_daily_loss or 0)
+        over = _excess(each, today)
         if over >= 0 and over >= _unbooked_shares(account, venue):
-            _reach(each, net)
+            _reach(each, net_of(today, each.strategy))
 
 
 def end_alerts(account: Account) -> None:
     """Of the limits that have been raised or removed, or whose day is over."""
     reached = [e.strategy for e in account_queries.limits(account.pk) if e.is_at_its_loss_limit]
     clear(account.alerts.filter(kind__in=KINDS).exclude(cause__in=reached))
+
+
+def _excess(limits: Limits, today: Period) -> Decimal:
+    return -net_of(today, limits.strategy).known - (limits.max_daily_loss or 0)
+
+
+def _price_hedged_coins(account: Account, venue: Venue) -> bool:
+    """Says whether there were any. A coin that is followed only through its perpetual has a price
+    up to a minute older than that, so a short against it can look like a loss."""
+    followed = account_queries.instruments(account.pk)
+    coins = {each.rules.base for each in followed if each.rules.perpetual}
+    coins -= {account.holding_key(each) for each in followed}
+    coins.intersection_update(book_queries.held_assets(account.pk))
+    if coins:
+        with suppress(VenueError):  # The limit must hold also when the venue cannot be asked.
+            prices = venue.usd_prices(sorted({*coins, account.currency}))
+            marks.record(account, marks.from_usd(account, prices), venue.now())
+    return bool(coins)
 
 
 def _unbooked_shares(account: Account, venue: Venue) -> Decimal:

@@ -9,10 +9,12 @@ __all__ = ["make_desk"]
 
 SPOT, PERPETUAL = "BTC/USDT", "BTC/USDT:USDT"
 VENUES = [name for name, capabilities in CAPABILITIES.items() if capabilities.perpetuals]
-VENUES = VENUES or [pytest.param("", marks=pytest.mark.skip("None is registered"))]
 
 
-@pytest.fixture(params=VENUES)
+# The core is the same for all of them, so the quick run takes one.
+@pytest.fixture(
+    params=[VENUES[0], *(pytest.param(e, marks=pytest.mark.simulation) for e in VENUES[1:])]
+)
 def open_account(request, make_desk):
     """With 100,000 USDT and no fees, unless told otherwise."""
 

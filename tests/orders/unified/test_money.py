@@ -133,3 +133,16 @@ def test_the_tolerance_counts_coins_in_full_and_a_perpetual_by_its_result(
     desk.settle()
 
     assert desk.status.paused == pauses
+
+
+def test_the_loss_limit_prices_a_hedged_coin_that_is_not_followed_before_it_trips(open_account):
+    desk = open_account(PERPETUAL, balances={"USDT": "100000", "BTC": "1"})
+    limit_settings.set_limits(desk.account, "", {"max_daily_loss": Decimal(1000)}, OPERATOR)
+    desk.filled("sell", "1")
+    desk.control.set_price(SPOT, 52_000)
+    desk.move_to(52_000)
+    desk.run(3)
+    assert desk.is_calm
+
+    desk.control.set_price(PERPETUAL, 53_000)
+    desk.run_until(lambda: desk.alerts, 3)

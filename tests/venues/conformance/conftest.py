@@ -22,8 +22,7 @@ def pytest_generate_tests(metafunc):
     marks = metafunc.definition.iter_markers("needs")
     tests = [mark.kwargs["contract_test"] for mark in marks]
     fitting = [each for capabilities, each in markets() if all(t(capabilities) for t in tests)]
-    nowhere = pytest.param("", False, marks=pytest.mark.skip("No such venue is registered"))
-    metafunc.parametrize(("venue_name", "perpetual"), fitting or [nowhere])
+    metafunc.parametrize(("venue_name", "perpetual"), fitting)
 
 
 @pytest.fixture
