@@ -12,8 +12,7 @@ from typing import Any
 
 from redis import Redis
 
-from venues.binance.valuation import usd_price
-from venues.dollars import DOLLARS
+from venues.dollars import DOLLARS, dollar_price
 from venues.interface import Connection, Listing, Stream, Unsupported, VenueError
 from venues.okx import account_parsing as parse
 from venues.okx import endpoints, instruments, order_parsing
@@ -179,7 +178,7 @@ class Okx(OkxTrading):
 
     def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
         tickers = {pair.replace("-", ""): price for pair, price in self._tickers("SPOT").items()}
-        return {asset: price for asset in assets if (price := usd_price(asset, tickers))}
+        return {asset: price for asset in assets if (price := dollar_price(asset, tickers))}
 
     def funding(self, symbols: Collection[str]) -> dict[str, Funding]:
         return {symbol: found for symbol in symbols if (found := self._funding(symbol))}
