@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
-from madaiops.bots import float_noise
+from madaiops.bots import float_noise, typography
 from madaiops.parsing import reading
 from madaiops.parsing.order_terms import TermsInput
 from orders.errors import Invalid
@@ -127,7 +127,7 @@ _NAMES = {
 
 def read(body: bytes, strategy: str, followed: Iterable[InstrumentSpec]) -> Signal:
     """Its symbol is then the account's own spelling."""
-    fields = _fields(reading.parse_json(_with_straight_quotes(body)))
+    fields = _fields(_parsed(body))
     if folded(str(fields.pop("strategy", strategy))) != folded(strategy):
         raise Invalid(f"this webhook is for {strategy}", field="strategy")
     if "type" not in fields and "price" in fields:
@@ -151,11 +151,24 @@ def read(body: bytes, strategy: str, followed: Iterable[InstrumentSpec]) -> Sign
     return reading.validate(Signal, fields | _filled_in(levels))
 
 
-def _with_straight_quotes(body: bytes) -> bytes:
-    """A word processor or a phone curls them all. Beside straight ones, they are just text."""
-    if b'"' in body:
-        return body
-    return body.replace("\u201c".encode(), b'"').replace("\u201d".encode(), b'"')
+def _parsed(body: bytes) -> dict[str, Any]:
+    """A refusal is about the message as it was sent."""
+    try:
+        as_sent = reading.parse_json(body)
+    except Invalid:
+        if straight := _straightened(body):
+            return straight
+        raise
+    # Curly quotes between two straight ones can hide whole fields inside a valid text.
+    return as_sent if body.isascii() else max(as_sent, _straightened(body), key=len)
+
+
+def _straightened(body: bytes) -> dict[str, Any]:
+    try:
+        text = body.decode(json.detect_encoding(body))
+        return reading.parse_json(typography.straightened(text).encode())
+    except Invalid, UnicodeError:
+        return {}
 
 
 def _fields(sent: dict[str, Any]) -> dict[str, Any]:

@@ -50,6 +50,16 @@ def alert(**changes):
         alert(type="MARKET", price=""),
         alert(strategy=" TV "),
         alert().replace(b'{"', "{\u201c".encode()).replace(b'"', "\u201d".encode()),
+        alert().replace(b'"buy"', '\u201cbuy"'.encode()).replace(b'5"', "5\u201d".encode()),
+        alert().replace(b'"side"', "\u201eside\u201c".encode()),
+        alert().replace(b'"', b"'"),
+        b"```json\n" + alert() + b"\n```\n",
+        alert().replace(b",", "\N{FULLWIDTH COMMA}".encode()),
+        alert().replace(b'"side"', "\u2018side\u2019".encode()),
+        alert().replace(b" ", "\N{NO-BREAK SPACE}".encode()),
+        alert().replace(b":", "\N{NARROW NO-BREAK SPACE}:".encode(), 1),
+        alert().replace(b" ", "\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}".encode()),
+        alert(comment="it's \\", side="buy\N{NO-BREAK SPACE}").replace(b"}", b",\n}"),
         b"\xef\xbb\xbf\r\n" + alert() + b"\r\n",
     ],
 )
@@ -125,6 +135,10 @@ def test_a_us_exchange_may_be_a_prefix_or_a_field(exchange):
         (alert(time="2027-01-04T16:30:00Z"), "in the future"),
         (b'{"sequence": 1e-30000000}', "sequence: 1E-30000000 is out of range"),
         (b'{"comment": ' + b"[" * 20 + b"]" * 20 + b"}", "nested too deeply"),
+        (b'{"comment": "in, "stop_loss": "1", ' + alert()[1:], "is not valid JSON"),
+        (b'{"comment": "in" "stop_loss": "1", ' + alert()[1:], "is not valid JSON"),
+        (alert()[:-2], "is not valid JSON"),
+        (b'{"a' + b'\\"' * 8000, "is not valid JSON"),
         (ALERT_TEXT.encode(), "did not fill in"),
         (b"order buy @ 0.5 filled on BTCUSDT", "is not valid JSON"),
     ],
@@ -159,3 +173,14 @@ def test_a_perpetuals_signal_trades_nothing_but_a_perpetual(make_world, venue):
     else:
         with pytest.raises(Invalid):
             tradingview.read(alert(symbol=typed), "tv", [rules])
+
+
+@pytest.mark.parametrize("order_id", ['Long "A" 1', "Long \u201cA\u201d 1", "it's 1"])
+def test_quotes_within_an_order_id_stay_however_the_message_is_typed(order_id):
+    typed = alert(order_id="ID").replace(b" ", "\N{NO-BREAK SPACE}".encode())
+    assert read(typed.replace(b"ID", order_id.encode())) == read(alert(order_id=order_id))
+
+
+def test_mixed_quotes_hide_no_stop_inside_a_comment():
+    typed = '{"comment": "in\u201d, \u201cstop_loss\u201d: \u201c49000", '.encode()
+    assert read(typed + alert()[1:]).stop_loss == 49_000
