@@ -15,6 +15,7 @@ from orders.store.journal import AccountLocked, open_journal
 from reconciliation.incidents import stakes
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.incidents.breaks import enter, raise_break
+from reconciliation.incidents.outside_stops import came_of_an_accepted_stop
 from reconciliation.models import Finding, Resolution
 from reconciliation.rules.alert_guides import GUIDES
 from reconciliation.rules.alert_kinds import ABOUT_A_STRATEGY, AlertKind, Life
@@ -42,8 +43,9 @@ def alert_about_lock(account_id: int, **kwargs: Any) -> None:
 @receiver(anomaly_found)
 def judge(anomaly: Anomaly, **kwargs: Any) -> None:
     account, order = anomaly.account, anomaly.order
-    if account.watched and anomaly.kind == AnomalyKind.FOREIGN_ORDER:
-        return  # All of its orders are.
+    is_foreign = anomaly.kind == AnomalyKind.FOREIGN_ORDER
+    if is_foreign and (account.watched or (order and came_of_an_accepted_stop(order))):
+        return
     if order and anomaly.kind in _SETTLES:
         for finding in order.findings.unresolved_breaks().filter(cause=_SETTLES[anomaly.kind]):
             enter(account, finding, Resolution.Verdict.SETTLED, SYSTEM, anomaly.detail)
@@ -63,7 +65,7 @@ def judge(anomaly: Anomaly, **kwargs: Any) -> None:
         "venue_time": parse_datetime(theirs.pop("time", "")),
         "theirs": theirs,
     }
-    if anomaly.kind == AnomalyKind.FOREIGN_ORDER and account.shared:
+    if is_foreign and account.shared:
         account.findings.create(
             kind=Finding.Kind.EXPLAINED,
             cause=kind,

@@ -136,3 +136,42 @@ def test_the_command_watches_and_then_trades(new_bot):
     bot.venue.configure(bot.key, can_trade=True)
     assert "switched to trading" in bot.shell.cli("account", "trade", bot.account).stdout
     bot.working()
+
+
+def with_a_stop(world):
+    world.venue.trade(world.new, "buy", "10")
+    is_spot = world.simulator.dialect.capabilities.locks_funds  # There the fee is in the coin.
+    world.venue.trade(
+        world.new, "sell", "9" if is_spot else "10", stop_price="90", client_order_id="bots-stop"
+    )
+
+
+@pytest.mark.parametrize(
+    ("venue", "seen", "socket"),
+    [
+        ("binance-usdm", "while watching", "up"),
+        pytest.param("binance-usdm", "while watching", "down", marks=SLOW),
+        pytest.param("binance-usdm", "at connecting", "up", marks=SLOW),
+        *(
+            pytest.param(name, "while watching", "up", marks=SLOW)
+            for name, capabilities in CAPABILITIES.items()
+            if capabilities.has_stops and name != "binance-usdm"
+        ),
+    ],
+)
+def test_a_stop_from_before_the_switch_fires_without_a_pause(watch, venue, seen, socket):
+    world = watch(venue, with_a_stop) if seen == "at connecting" else watch(venue)
+    if seen == "while watching":
+        with_a_stop(world)
+    world.run_until(lambda: world.account.orders.open().filter(stop_price=90).exists())
+    world.settle()
+    world.venue.configure(can_trade=True)
+    accounts.start_trading(world.account, OPERATOR)
+    if socket == "down":
+        world.kill_stream_process()
+    world.control.set_price(world.new, "89")
+    world.run_until(lambda: world.account.orders.filter(side="sell", state="FILLED").exists())
+    world.settle()
+    assert [each.summary for each in world.breaks] == [] and not world.status.paused
+    world.venue.trade(world.new, "buy", "1", "80", client_order_id="bots-stop")
+    world.run_until(lambda: world.status.paused)
