@@ -134,6 +134,10 @@ class MarketFilters(Paging):
     symbol: Name | None = None
 
 
+class OfSymbol(Parameters):
+    symbol: Name
+
+
 class AsOf(Paging):
     as_of: Moment | None = Field(None, description="A time, or a day for its end. Default: now.")
 

@@ -77,6 +77,7 @@ class Order(Output):
     take_profit: Amount | None
     target_position: Amount | None
     quote_quantity: Amount | None
+    close_position: bool
     tag: OptionalText
     bracket: Bracket | None
     role: OptionalText = Field(description="In its bracket: entry, stop_loss or take_profit.")
@@ -175,6 +176,22 @@ class Market(Priced):
     min_value: Amount | None
     max_value: Amount | None
     max_stops: int | None
+
+
+class Leverage(Output):
+    """As it is set at the venue. Null if the venue does not tell, and for spot."""
+
+    symbol: str
+    leverage: Amount | None
+    margin_mode: Literal["cross", "isolated"] | None
+
+
+class Fees(Output):
+    """The account's own rates, as shares of a fill's value. Null if the venue does not tell."""
+
+    symbol: str
+    maker: Amount | None
+    taker: Amount | None
 
 
 class Position(Priced):

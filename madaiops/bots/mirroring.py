@@ -31,7 +31,9 @@ class Plan:
 
 def plan(journal: Journal, strategy: str, signal: Signal) -> Plan:
     # A stop, or a reduce-only order that leaves some of the position, must not become an entry.
-    stays_an_order = signal.stop_price or (signal.reduce_only and signal.position != 0)
+    stays_an_order = (
+        signal.stop_price or signal.close_position or (signal.reduce_only and signal.position != 0)
+    )
     if signal.position is not None and not stays_an_order:
         is_partial_exit = signal.position * (signal.change or 0) < 0
         if is_partial_exit and not sizing.outlook(journal, strategy, signal.symbol).position:

@@ -18,7 +18,7 @@ from orders.rules import terms as terms_rules
 from orders.rules.brackets import Levels
 from orders.rules.names import clean_name
 from orders.store.journal import Journal, open_journal
-from venues.types import ZERO, OrderType, Side, Terms, plain
+from venues.types import ZERO, OrderType, Terms
 
 FIGURES = ("quantity", "price", "stop_price", "stop_loss", "take_profit")
 # The level of its bracket that an exit's own price stands for.
@@ -130,7 +130,9 @@ def _plan(journal: Journal, original: Order, actor: Actor, change: Change) -> Pl
     check_amendable(original)
     if change.quantity and original.target_position is not None:
         raise Invalid("follows from the target position; send a new one", field="quantity")
-    _check_trigger(journal, original, change.stop_price)
+    if change.quantity and original.close_position:
+        raise Invalid("follows the position, as the order is to close that", field="quantity")
+    gate.check_trigger(journal, original, change.stop_price)
     total = replacing.new_total(journal, original, change.quantity)
     executed = replacing.executed_by_replaced(journal, original) + original.executed_quantity
     rest = replacing.rest_of(original, max(total - executed, ZERO), change)
@@ -143,11 +145,3 @@ def _plan(journal: Journal, original: Order, actor: Actor, change: Change) -> Pl
         if original.bracket_id:
             brackets.check_entry_price(journal, original, rest)
     return Plan(original, executed, total, rest, admission)
-
-
-def _check_trigger(journal: Journal, stop: Order, trigger: Decimal | None) -> None:
-    """The venue would refuse the replacement, and by then the old stop is gone."""
-    market = journal.instruments[stop.symbol].recent_price(journal.now)
-    if stop.is_stop and trigger and market and Side(stop.side).sign * (trigger - market) <= 0:
-        problem = f"a {stop.side} stop at {plain(trigger)} would trigger at once"
-        raise Invalid(f"{problem}, with the market at {plain(market)}", field="stop_price")

@@ -24,6 +24,7 @@ class Options:
     """What a caller may add to its terms. The venue sees none of it."""
 
     quote_quantity: Decimal | None = None
+    close_position: bool = False
     rounds: bool = False
     tag: str = ""  # A label for finding the order. Unlike `Decision.tag`, it names nothing.
 
@@ -33,8 +34,8 @@ NO_OPTIONS = Options()
 
 @dataclass(frozen=True)
 class LooseTerms(Terms, Options):
-    """An order's terms before they are fitted to the venue's steps. With a `quote_quantity`, the
-    quantity is 0 until then."""
+    """An order's terms before they are fitted to the venue's steps. With a `quote_quantity` or
+    `close_position`, the quantity is 0 until then."""
 
     @property
     def exactly(self) -> Terms:

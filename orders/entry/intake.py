@@ -202,6 +202,8 @@ def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, name: s
         sequence=decision.sequence,
         **repeats.kept(decision, fitted),
     )
+    if order.close_position:
+        journal.to_review.symbols.add(order.symbol)
     if checked.admission.binds:
         bind(journal, order, checked.admission.binds)
     if send_by <= journal.now:

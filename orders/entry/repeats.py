@@ -44,6 +44,7 @@ def kept(said: Decision, fitted: Decision) -> dict[str, object]:
         **fitted.asked,
         "tag": options.tag,
         "quote_quantity": options.quote_quantity,
+        "close_position": options.close_position,
         "unrounded": changed or None,
     }
 
@@ -80,12 +81,13 @@ def _differences(journal: Journal, order: Order, decision: Decision) -> list[str
         return [] if alike else [f"it was {terms_rules.describe(order.terms)}"]
     if order.strategy != decision.strategy:  # Its terms are not this caller's to see.
         return [f"strategy was {order.strategy}, not {decision.strategy}"]
-    before = _as_decided(order) | {"tag": order.tag or None}
+    before = _as_decided(order) | {"tag": order.tag or None, "close_position": order.close_position}
     before |= {name: _as_text(getattr(order, name)) for name in (*decision.asked, "quote_quantity")}
     before |= order.unrounded or {}
     options = decision.options
     now = _said(decision) | {
         "tag": options.tag or None,
+        "close_position": options.close_position,
         "quote_quantity": _as_text(options.quote_quantity),
     }
     return [
@@ -115,7 +117,7 @@ def _said_of_order(decision: Decision) -> dict[str, object]:
             given = {"quantity": _as_text(quantity), "side": side}
             return {"symbol": symbol, "reduce_only": True} | {k: v for k, v in given.items() if v}
     terms = terms_rules.as_json(decision.terms)
-    if decision.options.quote_quantity:
+    if decision.options.quote_quantity or decision.options.close_position:
         del terms["quantity"]
     return terms
 

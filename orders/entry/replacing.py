@@ -26,7 +26,7 @@ from venues.types import ZERO, Side, Terms, plain
 _OWN_KEY = " exit "  # No caller's key begins with a space.
 _INHERITED = (
     *("signal_time", "sequence", "tag", "bracket_id", "role"),
-    *("stop_loss", "take_profit", "target_position"),
+    *("stop_loss", "take_profit", "target_position", "close_position"),
 )
 
 

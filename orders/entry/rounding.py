@@ -1,4 +1,4 @@
-"""From `quote_quantity` and `round` to terms that fit the venue's steps.
+"""From `quote_quantity`, `close_position` and `round` to terms that fit the venue's steps.
 
 A quantity only gets smaller. A price only gets better: lower for a buy, and higher for a sell.
 """
@@ -10,6 +10,7 @@ from orders.entry.decisions import Decision, HeldPosition, LooseTerms, Target
 from orders.errors import Invalid
 from orders.models import Order
 from orders.models.accounts import PRICE_LIFETIME
+from orders.risk import gate
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
 from orders.rules import terms as terms_rules
@@ -37,7 +38,10 @@ def fitted(journal: Journal, decision: Decision, made: Order | None = None) -> D
             terms = replace(terms, quantity=_rounded_size(terms.quantity, rules) or terms.quantity)
     else:
         assert isinstance(terms, LooseTerms)
-        exit_side, terms = terms.side.opposite, _fitted_order(journal, terms, made)
+        exit_side, terms = (
+            terms.side.opposite,
+            _fitted_order(journal, decision.strategy, terms, made),
+        )
     levels = decision.levels
     if options.rounds:
         levels = Levels(
@@ -47,7 +51,7 @@ def fitted(journal: Journal, decision: Decision, made: Order | None = None) -> D
     return replace(decision, terms=terms, levels=levels)
 
 
-def _fitted_order(journal: Journal, loose: LooseTerms, made: Order | None) -> Terms:
+def _fitted_order(journal: Journal, strategy: str, loose: LooseTerms, made: Order | None) -> Terms:
     terms, rules = loose.exactly, journal.instruments[loose.symbol].rules
     if loose.rounds:
         terms = replace(
@@ -55,8 +59,10 @@ def _fitted_order(journal: Journal, loose: LooseTerms, made: Order | None) -> Te
             price=_rounded_price(terms.price, terms.side, rules),
             stop_price=_rounded_price(terms.stop_price, terms.side, rules),
         )
-    if loose.quote_quantity and made:
+    if made and (loose.quote_quantity or loose.close_position):
         return replace(terms, quantity=made.quantity)
+    if loose.close_position:
+        return _for_the_position(journal, strategy, terms)
     if loose.quote_quantity:
         return _worth(journal, terms, loose.quote_quantity)
     if loose.rounds:
@@ -67,6 +73,19 @@ def _fitted_order(journal: Journal, loose: LooseTerms, made: Order | None) -> Te
         # With nothing left, the refusal should name the quantity that was asked for.
         return smaller if smaller.quantity else terms
     return terms
+
+
+def _for_the_position(journal: Journal, strategy: str, terms: Terms) -> Terms:
+    exits = Exits(Exposure(journal), terms.symbol)
+    if not exits.capabilities.enforces_reduce_only:
+        problem = "is only for perpetuals; give a quantity, or a target_position of 0"
+        raise Invalid(problem, field="close_position")
+    whole = replace(terms, quantity=exits.closable(strategy, terms.side))
+    size = gate.room_to_reduce(exits.exposure, strategy, whole)
+    if not (size := _rounded_size(size, journal.instruments[terms.symbol].rules)):
+        problem = f"{strategy} has no {terms.symbol} left for a {terms.side} to close"
+        raise Invalid(problem, field="close_position")
+    return replace(terms, quantity=size)
 
 
 def _worth(journal: Journal, terms: Terms, value: Decimal) -> Terms:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from orders.entry import closing, replacing
 from orders.entry.intake import TOO_OLD
-from orders.errors import OverLimit, Paused
+from orders.errors import Invalid, OverLimit, Paused
 from orders.execution import turns
 from orders.models import Order
 from orders.protection import bracket_exits, cutting
@@ -27,6 +27,8 @@ from venues.types import OrderRef, Side, Terms
 HOLD = timedelta(milliseconds=400)
 LONGEST_BACKOFF_SECONDS = 15
 AMPLE_BUDGET = 16  # With this many orders to spare, no stop's replacement will go short.
+NO_BUDGET = "Waiting for the venue's rate limit."
+SPARE_TURNS = 16  # Orders ranked beyond the budget, in case some must wait.
 PAIR = 2  # What an OCO takes of the budget.
 
 
@@ -62,15 +64,27 @@ class Sender:
         return [self._claim_cancel(order) for order in orders if self._may_cancel(order)]
 
     def send(self, orders: Sequence[Order]) -> list[Request]:
-        """Exits have the first call on the budget."""
         account_id, minding_fills = self.journal.account.pk, not self.capabilities.crosses_zero
         self.unacknowledged = (
             risk_queries.unacknowledged(account_id, minding_fills) if orders else {}
         )
-        for order in sorted(orders, key=lambda each: (not each.is_exit, each.pk)):
+        for order in self._in_turn(orders):
             if order.state == State.PENDING_NEW and not order.attempt_open:
                 self._consider(order)
         return self.requests
+
+    def _in_turn(self, due: Sequence[Order]) -> list[Order]:
+        """Exits have the first call on the budget. Only when orders compete for it is the whole
+        queue ranked, which takes a statement."""
+        in_order = sorted(due, key=lambda each: (not each.is_exit, each.pk))
+        is_short = len(due) > self.budget and len(self.unacknowledged) > 1
+        if not (
+            self.budget and (is_short or any(e.is_stuck for e in self.unacknowledged.values()))
+        ):
+            return in_order
+        account_id, now = self.journal.account.pk, self.journal.now
+        first = order_queries.first_in_turn(account_id, now, NO_BUDGET, self.budget + SPARE_TURNS)
+        return list(dict.fromkeys([*self.journal.track(first), *in_order]))
 
     def _may_cancel(self, order: Order) -> bool:
         """A stop is cancelled for an amend only once its replacement could go."""
@@ -125,7 +139,7 @@ class Sender:
             waits = turns.obstacle(exits, order, family)
         except Paused as pause:
             return self._hold(order, f"{str(pause).rstrip('.')}.")
-        except OverLimit as refusal:
+        except (OverLimit, Invalid) as refusal:
             return self._give_up(order, Kind.BLOCKED, f"Not sent: {refusal}.")
         obstacle = (
             gate.staleness(journal, order.symbol)
@@ -185,9 +199,7 @@ class Sender:
             blocking = closing.make_way(self.journal, order)
             self.has_cancelled |= bool(blocking)
             return next(iter(blocking), None)
-        other = (
-            turns.resting_in_the_way(exits, order) if order.is_exit and order.is_urgent else None
-        )
+        other = turns.resting_in_the_way(exits, order) if order.is_exit else None
         if other and not order.has_right_of_way:
             order.has_right_of_way = True
             self.journal.to_review.symbols.add(order.symbol)
@@ -212,11 +224,14 @@ class Sender:
         own = self.unacknowledged.get((order.strategy, order.symbol, order.side))
         if not (own and own.follows_a_fill) or order.is_exit or order.is_stop:
             return ""
+        return turns.fill_ahead(self._exits_in(order.symbol), order, self._unsettled_beside(order))
+
+    def _unsettled_beside(self, order: Order) -> list[Order]:
         if (key := (order.strategy, order.symbol)) not in self._unsettled:
             self._unsettled[key] = self.journal.track(
                 order_queries.unsettled(order.account_id, *key)
             )
-        return turns.fill_ahead(self._exits_in(order.symbol), order, self._unsettled[key])
+        return self._unsettled[key]
 
     def _must_follow(self, order: Order) -> bool:
         opposite = (order.strategy, order.symbol, Side(order.side).opposite)
@@ -228,8 +243,20 @@ class Sender:
         exposure = Exposure(self.journal, order)
         if order.is_exit or exposure.surely_reduces(order.strategy, order.terms):
             return False
+        if self._only_standbys_are_ahead(order, first_id):
+            return False
         self._hold(order, f"Waiting for order {first_id}, which came first on the other side.")
         return True
+
+    def _only_standbys_are_ahead(self, order: Order, first_id: int) -> bool:
+        """One of those may never go, so it holds up no entry."""
+        if not self.journal.order(first_id).held_reason.startswith(turns.STANDING_BY):
+            return False
+        return all(
+            each.held_reason.startswith(turns.STANDING_BY) or each.venue_order_id or each.is_closed
+            for each in self._unsettled_beside(order)
+            if each.side != order.side and each.pk < order.pk
+        )
 
     def _look_alike_ahead(self, order: Order) -> str:
         """Without client ids, two like orders in flight could not be told apart."""
@@ -251,6 +278,8 @@ class Sender:
             targets = (e for e in self._exits_in(order.symbol).wanted if e.role == Role.TAKE_PROFIT)
             if any(each.strategy != order.strategy for each in targets):
                 journal.to_review.symbols.add(order.symbol)  # Their holder is no longer alone.
+        if order.has_right_of_way and not order.is_urgent:
+            order.has_right_of_way = False  # From here on it rests like any other.
         journal.log(order, Event(Kind.ATTEMPTED, Source.SYSTEM, data, signed_at))
         self.budget_used += 1
         return Request(order.pk, order.ref, order.attempts, journal.now, signed_at)

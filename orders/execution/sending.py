@@ -11,7 +11,7 @@ from django.utils import timezone
 from orders.connectivity.connections import venue_for
 from orders.entry import replacing
 from orders.execution.booking import Booking
-from orders.execution.sender import Request, Sender, backoff
+from orders.execution.sender import NO_BUDGET, Request, Sender, backoff
 from orders.models import Order
 from orders.rules.events import Event, Kind, Source
 from orders.rules.states import State
@@ -44,7 +44,7 @@ def claim(
         if places:
             venue.now()  # It may have to ask the venue, which must not happen in the transaction.
             granted = venue.reserve_orders(places)
-            obstacle = "" if granted else "Waiting for the venue's rate limit."
+            obstacle = "" if granted else NO_BUDGET
     except VenueError as error:
         obstacle = f"The venue cannot be reached: {error}"
     used = 0

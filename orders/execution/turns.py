@@ -8,9 +8,11 @@ from orders.risk.families import Family
 from orders.rules.terms import FEE_ALLOWANCE
 from venues.types import Side
 
+STANDING_BY = "Standing by"  # The ccxt drop-in knows by these words not to wait for it.
+
 
 def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
-    """Why it cannot go yet, or an empty text. OverLimit if its position has no room for it.
+    """Why it cannot go yet, or an empty text. OverLimit or Invalid if it never can.
 
     `family` is given for a bracket's stop.
     """
@@ -24,6 +26,8 @@ def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
     elif not _fits(exits, order):
         if ending := next((each for each in _fellows(exits, order) if each.is_ending), None):
             return f"Waiting for {ending} to end, as they would overshoot together."
+        if order.has_right_of_way or exits.stands_by(order):
+            return _behind_a_nearer_exit(exits, order)
         if order.is_bracket_exit:
             return "Waiting for room among the position's other exits."
         gate.check_reduces(exits.exposure, order.holder, order.terms)
@@ -31,10 +35,27 @@ def obstacle(exits: Exits, order: Order, family: Family | None) -> str:
 
 
 def resting_in_the_way(exits: Exits, order: Order) -> Order | None:
-    """For an exit that trades at once: one that has set aside what it needs."""
+    """For an exit that trades at once, or is nearer the market: one that has what it needs."""
+    if not (order.is_urgent or order.has_right_of_way or exits.stands_by(order)):
+        return None
     if _fits(exits, order):
         return None
-    return next((each for each in _fellows(exits, order) if not each.is_urgent), None)
+    resting = (e for e in _fellows(exits, order) if not (e.is_urgent or exits.stands_by(e)))
+    return next(
+        (each for each in resting if order.is_urgent or each.is_stop == order.is_stop), None
+    )
+
+
+def _behind_a_nearer_exit(exits: Exits, order: Order) -> str:
+    """It overlaps others. Those that are farther from the market give way to it."""
+    if exits.share_by_rank(order, order.quantity) < order.quantity:
+        kind = "stop" if order.is_stop else "target"
+        return (
+            f"{STANDING_BY} until a nearer {kind} is cancelled, as they would overshoot together."
+        )
+    if not order.has_right_of_way:
+        gate.check_trigger(exits.journal, order, order.stop_price)
+    return ""
 
 
 def _fits(exits: Exits, order: Order) -> bool:

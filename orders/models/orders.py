@@ -13,7 +13,7 @@ from orders.models.strategies import RefersToStrategy
 from orders.rules.brackets import Levels
 from orders.rules.events import ORDER_STATE_FIELDS, OrderState
 from orders.rules.states import CLOSED_STATES, OPEN_STATES, State
-from orders.rules.terms import STOP_TYPES
+from orders.rules.terms import STOP_TYPES, is_immediate
 from venues.types import ZERO, OrderRef, OrderType, Side, Terms, TimeInForce
 
 AVERAGE_DECIMALS = 12
@@ -96,6 +96,7 @@ class Order(models.Model):
     take_profit = Amount(null=True)
     target_position = Amount(null=True)
     quote_quantity = Amount(null=True)
+    close_position = models.BooleanField(default=False, db_default=False)  # It grows with that.
     unrounded = models.JSONField(null=True)  # The terms that `round` changed, as they were given.
     # What its slippage is measured from: its trigger, or else the market's price at the decision.
     decision_price = Amount(null=True)
@@ -289,9 +290,7 @@ class Order(models.Model):
 
     @property
     def is_immediate(self) -> bool:
-        """It trades at once or not at all."""
-        at_once = self.time_in_force in (TimeInForce.IOC, TimeInForce.FOK) and not self.is_stop
-        return at_once or self.type == OrderType.MARKET
+        return is_immediate(self.terms)
 
     @property
     def is_urgent(self) -> bool:

@@ -3,6 +3,7 @@
 from orders.models import Bracket, Order
 from orders.risk.exits import Exits
 from orders.rules.events import AnomalyKind, Event, Kind, Source
+from orders.rules.states import State
 from orders.store.journal import Journal
 from venues.types import ZERO, Side, plain
 
@@ -31,6 +32,18 @@ def report_overshoot(exits: Exits, order: Order) -> None:
     if order.holder and exits.is_worth_closing(Side(order.side).sign * position):
         why = f"It filled before it could be cut, and {order.holder} now holds {plain(position)}."
         flag(exits.journal, AnomalyKind.OVERSHOT, order, why)
+
+
+def report_left_behind(exits: Exits, stop: Order) -> None:
+    """A stop for the whole position may fill before we have heard that the position grew."""
+    if not (stop.close_position and stop.is_stop and stop.state == State.FILLED):
+        return
+    others = (e for e in exits.wanted if e.is_stop and e.is_exit and e.holder == stop.holder)
+    covered = sum(each.unbooked_quantity for each in others if each.side == stop.side)
+    left = exits.closable(stop.holder, Side(stop.side)) - covered
+    if stop.price_complete and exits.is_worth_closing(left):
+        why = f"It filled before it could grow with the position, and {plain(left)} has no stop."
+        flag(exits.journal, AnomalyKind.STOP_LOST, stop, why)
 
 
 def flag(journal: Journal, kind: AnomalyKind, order: Order, why: str) -> None:

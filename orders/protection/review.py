@@ -2,7 +2,8 @@
 
 1. Share out a trade that closed the account's position as a whole.
 2. Go on with what waited for the change: amends of exits, and target positions.
-3. Cut or cancel each exit that no longer fits, and give each bracket the exits that it should have.
+3. Cut or cancel each exit that no longer fits, give each bracket the exits that it should have,
+   and grow those that are for a whole position.
 4. Tell a person where a position has lost its stop, or an exit has taken it past flat.
 """
 
@@ -12,7 +13,7 @@ from django.dispatch import receiver
 
 from orders.entry import replacing, targets
 from orders.ledger import sharing_out
-from orders.protection import alarms, cutting
+from orders.protection import alarms, cutting, growing
 from orders.protection.following import Follower
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
@@ -40,6 +41,7 @@ def review(journal: Journal, changes: Changes, **kwargs: Any) -> None:
         for order in changes.booked:
             if order.symbol == symbol and order.is_exit:
                 alarms.report_overshoot(exits, order)
+                alarms.report_left_behind(exits, order)
             elif (order.symbol, order.role) == (
                 symbol,
                 Role.ENTRY,
@@ -72,10 +74,12 @@ def _fit(exits: Exits, holder: str | None, changes: Changes) -> None:
         for family in families:  # What has left by other ways is no longer theirs to cover.
             bracket = family.bracket
             bracket.change(carried=bracket.carried + sizes[bracket.pk] - family.size)
+    growing.fit_unsent(exits, holder)
     allowed = exits.allowed(holder)
     cutting.cut_to_fit(exits, holder, allowed, changes)
     for family in families:
         Follower(exits, family, room=allowed[-family.bracket.pk]).follow(changes)
+    growing.grow(exits, holder)
 
 
 def _wake(exits: Exits) -> None:

@@ -13,7 +13,7 @@ from orders.risk.families import Family
 from orders.rules.events import Event, Kind, Source
 from orders.rules.exits import Exit, Sharing, allowed_sizes, by_priority
 from orders.rules.states import State
-from orders.rules.terms import STOP_TYPES, is_dust
+from orders.rules.terms import STOP_TYPES, is_dust, is_immediate
 from orders.store import bracket_queries, order_queries, risk_queries
 from orders.store.journal import Journal
 from orders.store.search import LARGEST_ID
@@ -79,6 +79,26 @@ class Exits:
         # Where a position is a balance, nobody can sell more than the account has.
         return held if self.capabilities.keeps_positions else min(held, holding)
 
+    def closable(self, holder: str | None, side: Side) -> Decimal:
+        return max(-side.sign * self.position(holder), ZERO)
+
+    def may_stand_by(self, terms: Terms) -> bool:
+        """Such a venue lets a bot place an exit before it cancels the old one, so bots do."""
+        return self.capabilities.enforces_reduce_only and not is_immediate(terms)
+
+    def stands_by(self, order: Order) -> bool:
+        """A new exit takes no room from those that rest until it is let go."""
+        is_new = not (order.attempts or order.has_right_of_way or order.replaces_id or order.role)
+        return is_new and bool(order.holder) and self.may_stand_by(order.terms)
+
+    def share_by_rank(self, order: Order, size: Decimal) -> Decimal:
+        """How much of `size` is left for it by the exits that the market would reach first."""
+        others = (e for e in self._exits_of(order.holder) if e is not order)
+        rivals = as_exits([each for each in others if not self.stands_by(each)])
+        own = Exit(order.pk, Side(order.side), size, order.is_stop, order.stop_price or order.price)
+        position, sharing = self.position(order.holder), self.sharing(order.holder)
+        return allowed_sizes(position, by_priority([*rivals, own]), sharing)[order.pk]
+
     def covered_by_brackets(self, holder: str) -> dict[int, Decimal]:
         """How much of the position each of its brackets has to cover, by the bracket's id."""
         resting = [each for each in self._exits_of(holder) if not each.is_urgent]
@@ -99,8 +119,10 @@ class Exits:
             if each.is_urgent or not (each.is_bracket_exit and each.bracket_id in followed)
         ]
         position, claims = self.position(holder), [self._claim(each, own) for each in brackets]
-        ranked = by_priority([*as_exits(apart), *claims])
+        waiting = [each for each in apart if self.stands_by(each)]
+        ranked = by_priority([*as_exits([e for e in apart if e not in waiting]), *claims])
         allowed = allowed_sizes(position, ranked, self.sharing(holder))
+        allowed |= allowed_sizes(position, as_exits(waiting), Sharing.NONE)
         # Where the venue lets stops overlap, brackets still each have a part of their own.
         claims = [replace(each, size=allowed[each.id]) for each in by_priority(claims)]
         return allowed | allowed_sizes(position, claims, Sharing.ALL)
@@ -115,7 +137,7 @@ class Exits:
 
     def room(self, holder: str | None, terms: Terms, *, among: Iterable[Order]) -> Decimal:
         """How much of a further exit fits in."""
-        own = [each for each in among if each.is_exit and each.holder == holder]
+        own = [e for e in among if e.is_exit and e.holder == holder and not self.stands_by(e)]
         new = Exit(LARGEST_ID, terms.side, terms.quantity, terms.type in STOP_TYPES)
         exits = [*as_exits(own), new]
         return allowed_sizes(self.position(holder), exits, self.sharing(holder))[new.id]

@@ -7,7 +7,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from orders.errors import Conflict, Invalid, OverLimit, Paused
-from orders.models import Account
+from orders.models import Account, Order
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
 from orders.rules.clock import is_recent
@@ -48,7 +48,7 @@ def check_pause(
 def room_to_reduce(exposure: Exposure, holder: str | None, terms: Terms) -> Decimal:
     """A strategy's resting exits give way to its market order. A stop rests beside a plain order
     that would close the position, and is cut if that fills. So does any exit where the venue knows
-    reduce-only."""
+    reduce-only, and there a new one may take the place of the strategy's others."""
     exits = Exits(exposure, terms.symbol)
     is_enforced = exits.capabilities.enforces_reduce_only
     if holder and terms.type == OrderType.MARKET:
@@ -57,6 +57,9 @@ def room_to_reduce(exposure: Exposure, holder: str | None, terms: Terms) -> Deci
             return max(-terms.side.sign * exits.position(holder) - urgent, ZERO)
         resting = exposure.exiting(holder, terms.symbol, terms.side) - urgent
         return exposure.reducible(holder, terms.symbol, terms.side, freed=resting)
+    if holder and not exposure.leaving and exits.may_stand_by(terms):
+        staying = [each for each in exits.wanted if each.is_bracket_exit or each.is_immediate]
+        return exits.room(holder, terms, among=staying)
     if terms.type in STOP_TYPES or is_enforced:
         return exits.room(holder, terms, among=exits.wanted)
     return exposure.reducible(holder, terms.symbol, terms.side)
@@ -70,6 +73,14 @@ def check_reduces(exposure: Exposure, holder: str | None, terms: Terms) -> None:
             f"counting live orders, at most {plain(room)} {terms.symbol} surely reduces it{hint}",
             field="reduce_only",
         )
+
+
+def check_trigger(journal: Journal, stop: Order, trigger: Decimal | None) -> None:
+    """The venue would refuse the replacement, and by then the old stop is gone."""
+    market = journal.instruments[stop.symbol].recent_price(journal.now)
+    if stop.is_stop and trigger and market and Side(stop.side).sign * (trigger - market) <= 0:
+        problem = f"a {stop.side} stop at {plain(trigger)} would trigger at once"
+        raise Invalid(f"{problem}, with the market at {plain(market)}", field="stop_price")
 
 
 def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms) -> None:

@@ -55,9 +55,7 @@ def check(terms: Terms, rules: InstrumentSpec, capabilities: VenueCapabilities) 
     if not rules.trading:
         raise Invalid(f"the venue is not trading {rules.symbol} now", field="symbol")
     check_shape(terms, capabilities)
-    most = rules.max_quantity
-    if terms.type not in PRICED_TYPES and rules.max_market_quantity:
-        most = min(rules.max_market_quantity, most or rules.max_market_quantity)
+    most = largest(terms, rules)
     check_number("quantity", terms.quantity, rules.step, rules.min_quantity, most)
     if terms.quantity % 1 and _must_be_whole(terms, capabilities):
         needs = f"takes a fractional quantity only as {capabilities.fractions_need}"
@@ -72,6 +70,19 @@ def check(terms: Terms, rules: InstrumentSpec, capabilities: VenueCapabilities) 
             raise Invalid(f"{worth}; the minimum is {plain(rules.min_value)}", field="quantity")
         if 0 < rules.max_value < value:
             raise Invalid(f"{worth}; the maximum is {plain(rules.max_value)}", field="quantity")
+
+
+def largest(terms: Terms, rules: InstrumentSpec) -> Decimal:
+    """The quantity that one such order may have, or 0 for any."""
+    if terms.type in PRICED_TYPES or not rules.max_market_quantity:
+        return rules.max_quantity
+    return min(rules.max_market_quantity, rules.max_quantity or rules.max_market_quantity)
+
+
+def is_immediate(terms: Terms) -> bool:
+    """It trades at once or not at all."""
+    at_once = terms.time_in_force in (TimeInForce.IOC, TimeInForce.FOK)
+    return terms.type == OrderType.MARKET or (at_once and terms.type not in STOP_TYPES)
 
 
 def check_price(field: str, price: Decimal, rules: InstrumentSpec) -> None:

@@ -5,8 +5,9 @@ from datetime import datetime
 from decimal import Decimal
 
 from orders.models import Order
+from orders.rules.terms import FEE_ALLOWANCE
 from orders.store import statements
-from orders.store.conditions import IS_MANAGED, IS_OPEN
+from orders.store.conditions import IS_MANAGED, IS_OPEN, UNSENT
 
 
 def by_ids(account_id: int, ids: Collection[int]) -> list[Order]:
@@ -52,6 +53,35 @@ def due_orders(account_id: int, now: datetime, *, cancels: int, others: int) -> 
         *(account_id, now, cancels),
         *(account_id, now, others) * 2,
     )
+
+
+def first_in_turn(account_id: int, now: datetime, no_budget: str, limit: int) -> list[Order]:
+    """Of the unsent orders that are due, or held only with the reason `no_budget`.
+
+    Exits come first, then plain orders within their strategy's position, then the rest. In each
+    class the strategies take turns, in an order drawn anew each time: the budget may come one order
+    at a time.
+    """
+    found = statements.prepared(
+        f"""WITH waiting AS (
+            SELECT unsent.id, strategy, CASE
+                WHEN reduce_only OR bound_to_position THEN 0
+                WHEN sum(unsent.quantity) FILTER (WHERE NOT (reduce_only OR bound_to_position))
+                    OVER (PARTITION BY strategy, symbol, side ORDER BY unsent.id)
+                    <= held.quantity * CASE side WHEN 'sell' THEN 1 + %s ELSE -1 END THEN 1
+                ELSE 2 END AS class
+            FROM orders_order unsent
+                LEFT JOIN orders_position held USING (account_id, strategy, symbol)
+            WHERE account_id = %s AND {UNSENT} AND (due_at <= %s OR held_reason = %s)
+        )
+        SELECT id FROM waiting
+        ORDER BY class, row_number() OVER (PARTITION BY class, strategy ORDER BY id),
+            md5(strategy || %s)
+        LIMIT %s""",
+        *(FEE_ALLOWANCE, account_id, now, no_budget, now.isoformat(), limit),
+    )
+    places = {order_id: place for place, (order_id,) in enumerate(found)}
+    return sorted(by_ids(account_id, places), key=lambda order: places[order.pk])
 
 
 def due_for_status_query(account_id: int, now: datetime, limit: int) -> list[Order]:

@@ -1,8 +1,15 @@
 from django.http import HttpResponse
 from ninja import Query, Router
 
-from madaiops.api import history, holdings, outputs, pnl, reads
-from madaiops.api.inputs import AsOf, HistoryFilters, LedgerFilters, MarketFilters, PnlFilters
+from madaiops.api import history, holdings, outputs, pnl, reads, venue_settings
+from madaiops.api.inputs import (
+    AsOf,
+    HistoryFilters,
+    LedgerFilters,
+    MarketFilters,
+    OfSymbol,
+    PnlFilters,
+)
 from madaiops.api.responses import JSON, Request, answer, returns
 from madaiops.web.threads import threaded
 
@@ -17,6 +24,18 @@ def list_markets(request: Request, name: str, filters: Query[MarketFilters]) -> 
     symbol = reads.symbol_meant_by(account.pk, filters.symbol)
     wanted = [each for each in holdings.markets(account) if symbol in ("", each.symbol)]
     return answer(reads.short_page(wanted, filters))
+
+
+@router.get("/accounts/{name}/leverage", response=returns(outputs.Leverage, 409))
+async def get_leverage(request: Request, name: str, query: Query[OfSymbol]) -> HttpResponse:
+    """A perpetual's leverage and margin mode, as the venue told them within the last 10 s."""
+    return answer(await venue_settings.leverage(request.auth, name, query.symbol))
+
+
+@router.get("/accounts/{name}/fees", response=returns(outputs.Fees, 409))
+async def get_fees(request: Request, name: str, query: Query[OfSymbol]) -> HttpResponse:
+    """The account's rates on a symbol, as the venue told them within the last hour."""
+    return answer(await venue_settings.fees(request.auth, name, query.symbol))
 
 
 @router.get("/accounts/{name}/positions", response=returns(outputs.Page[outputs.Position], 409))
