@@ -63,6 +63,7 @@ BY_CODE: dict[str, type[Refused]] = {
     "over_limit": OverLimit,
     "conflict": Conflict,
     "amend_running": Conflict,
+    "venue_unavailable": Conflict,
     "paused": Paused,
     "lease_held": SecondInstance,
     "second_instance": SecondInstance,

@@ -84,6 +84,7 @@ class Operations:
         take_profit: Number | None = None,
         target_position: Number | None = None,
         quote_quantity: Number | None = None,
+        close_position: bool = False,
         round: bool = False,
         tag: str | None = None,
         send_by: datetime | str | None = None,
@@ -98,6 +99,9 @@ class Operations:
 
         `quote_quantity` takes the place of `quantity`. `round` fits the terms to the venue's steps,
         never to a larger quantity or a worse price. `tag` is a label to find or cancel it by.
+
+        `close_position` takes the place of `quantity` too. It makes an exit for all of a position
+        in a perpetual, which grows with that position while it rests.
         """
         body = self._decision(
             symbol=symbol,
@@ -113,6 +117,7 @@ class Operations:
             stop_loss=stop_loss,
             take_profit=take_profit,
             target_position=target_position,
+            close_position=close_position or None,
             round=round or None,
             tag=tag,
             signal_time=signal_time,
@@ -343,6 +348,9 @@ class Operations:
     def _of_account(self, part: str, **query: Any) -> Steps[Any]:
         path = yield from self._account_path(part)
         return (yield from self._get(path, **query))["items"]
+
+    def _of_symbol(self, part: str, symbol: str) -> Steps[Any]:
+        return (yield from self._get((yield from self._account_path(part)), symbol=symbol))
 
     def _pages(self, path: str, limit: int, **filters: Any) -> Steps[list[Any]]:
         found: list[Any] = []

@@ -95,6 +95,7 @@ class Order:
     confirmed_at: datetime | None
     fills: list[Fill]
     quote_quantity: Decimal | None = None
+    close_position: bool = False
     tag: str | None = None
     decision_price: Decimal | None = None
     slippage: Decimal | None = None

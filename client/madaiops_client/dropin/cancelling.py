@@ -7,9 +7,6 @@ from madaiops_client.dropin.chains import Chain
 from madaiops_client.dropin.desk import Desk, Params, Structure
 from madaiops_client.steps import Steps
 
-# There, ccxt cancels conditional orders only when told to, and bots rely on their stops staying.
-_STOPS_APART = ("binance-usdm", "okx")
-
 
 def cancel_order(
     desk: Desk, id: str, symbol: str | None = None, params: Params = None
@@ -36,8 +33,9 @@ def cancel_all_orders(
     desk: Desk, symbol: str | None = None, params: Params = None
 ) -> Steps[list[Structure]]:
     chains = yield from reading.listed(desk, symbol, None, None, params, open=True)
-    if desk.venue in _STOPS_APART and not reading.wants_conditional(params):
-        chains = [each for each in chains if not each.is_conditional]
+    if desk.venue == "bybit" and not reading.wants_conditional(params):
+        # It lists all kinds together, but on spot cancels only the plain ones.
+        chains = [each for each in chains if ":" in each.last.symbol or not each.is_conditional]
     return (yield from _cancel(desk, chains))
 
 

@@ -14,6 +14,8 @@ from madaiops_client.operations import _folded
 from madaiops_client.records import Order
 from madaiops_client.steps import Steps
 
+TAKE_PROFIT = "ccxt take-profit"  # The tag of a limit order that the bot knows as a trigger order.
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -38,8 +40,17 @@ class Chain:
         return sum((each.executed_quantity for each in self.traded), self.last.quantity)
 
     @property
+    def is_take_profit(self) -> bool:
+        """The bot has placed it with a trigger, and it rests as a limit order."""
+        return self.last.tag == TAKE_PROFIT and not self.last.stop_price and bool(self.last.price)
+
+    @property
+    def trigger(self) -> Decimal | None:
+        return self.last.price if self.is_take_profit else self.last.stop_price
+
+    @property
     def is_conditional(self) -> bool:
-        return bool(self.last.stop_price) or self.last.role == "take_profit"
+        return bool(self.trigger) or self.last.role == "take_profit"
 
     def followed_by(self, order: Order) -> "Chain":
         traded = (*self.traded, self.last) if self.last.executed_quantity else self.traded

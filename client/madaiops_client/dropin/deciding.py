@@ -14,6 +14,9 @@ from madaiops_client.steps import Sleep, Steps, judged, logger
 RETRY_SECONDS = 0.5
 FIRST_LOOK_SECONDS = 0.002
 SLOWEST_LOOK_SECONDS = 0.25
+STANDING_BY = (
+    "Standing by"  # How MadaiOps's reason begins while an exit waits for the bot's cancel.
+)
 
 
 def record(
@@ -59,8 +62,10 @@ def settle(desk: Desk, orders: list[Order], is_done: Callable[[Chain], bool]) ->
 
 
 def is_answered(chain: Chain) -> bool:
-    """It rests on the venue's book, or has ended."""
+    """It rests on the venue's book, or has ended, or the next move is the bot's."""
     order = chain.last
+    if order.state == "PENDING_NEW" and (order.reason or "").startswith(STANDING_BY):
+        return True
     can_rest = order.type != "market" and order.time_in_force not in ("IOC", "FOK")
     rests = can_rest and order.state in ("WORKING", "PARTIALLY_FILLED") and not order.amending
     return rests or has_ended(chain)

@@ -48,11 +48,6 @@ class Desk:
     def venue(self) -> str:
         return self.session.account["venue"]
 
-    @property
-    def leverage(self) -> Decimal:
-        """Unless the user has said what it is, 1: that never overstates what is free."""
-        return Decimal(str(self.settings.leverage or 1))
-
     def check_account(self) -> Steps[None]:
         """That an order goes where the bot believes it does."""
         if not self.session.account:
@@ -68,7 +63,7 @@ class Desk:
             )
 
     def market(self, symbol: str) -> Structure:
-        """ccxt's market for a symbol that the bot names. MadaiOps takes its `symbol` as it is."""
+        """ccxt's market for a symbol that the bot names."""
         market = self.exchange.market(symbol)
         if market["spot"] and self.venue == "binance-usdm":  # MadaiOps would take the perpetual.
             problem = "is a spot market, and the MadaiOps account trades perpetuals"
@@ -82,7 +77,16 @@ class Desk:
         """ccxt's symbol for one that MadaiOps shows."""
         if self.venue == "binance-usdm" and ":" not in shown:
             return f"{shown}:{shown.partition('/')[2]}"
-        return shown
+        return f"{shown}/USD" if self.venue == "alpaca" else shown
+
+    def name_of(self, symbol: str) -> str:
+        """MadaiOps's symbol for one of ccxt's."""
+        return symbol.removesuffix("/USD") if self.venue == "alpaca" else symbol
+
+    def followed(self) -> Steps[list[str]]:
+        """The account's symbols, as far as this exchange has their markets."""
+        symbols = map(self.symbol_of, (yield from self.client._account()).symbols)
+        return [each for each in symbols if each in self.exchange.markets]
 
     def contract_size(self, symbol: str) -> Decimal:
         """ccxt counts contracts, and MadaiOps the base asset."""

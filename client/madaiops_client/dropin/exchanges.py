@@ -11,8 +11,10 @@ from madaiops_client.dropin import (
     failures,
     guard,
     holdings,
+    leverage,
     placing,
     reading,
+    settings,
     start_up,
 )
 from madaiops_client.dropin.desk import Desk
@@ -24,7 +26,7 @@ Call = Callable[..., Any]
 
 _CALLS: dict[str, Call] = {
     call.__name__: call
-    for module in (placing, cancelling, reading, holdings, start_up)
+    for module in (placing, cancelling, reading, holdings, leverage, start_up)
     for call in module.CALLS
 }
 # ccxt builds these on the calls above. They stay its own, in their `_ws` forms too.
@@ -49,11 +51,8 @@ class Routed(guard.Guard):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        declared = self._desk.settings
+        settings.read(self.madaiops or {})  # A bad one is refused now, and not at the first order.
         self.has = self.has | self._abilities
-        # Bots that look before they set these then leave them alone.
-        self.has["setLeverage"] = bool(declared.leverage)
-        self.has["setMarginMode"] = bool(declared.margin_mode)
         if self.id.startswith("bybit"):  # Or `is_unified_enabled` would ask the venue.
             self.options |= {"enableUnifiedMargin": False, "enableUnifiedAccount": True}
 
@@ -71,9 +70,10 @@ class Blocking(Routed):
     load_markets: Call
 
     @staticmethod
-    def _method(call: Call) -> Call:
+    def _method(call: Call, needs_markets: bool) -> Call:
         def method(self: Blocking, *arguments: Any, **options: Any) -> Any:
-            self.load_markets()
+            if needs_markets:
+                self.load_markets()
             result = call(self._desk, *arguments, **options)
             return self._carry(_checked(self._desk, result)) if _is_steps(result) else result
 
@@ -92,11 +92,12 @@ class Awaitable(Routed, Watches):
     _carrier: AsyncClient | None = None
 
     @staticmethod
-    def _method(call: Call) -> Call:
+    def _method(call: Call, needs_markets: bool) -> Call:
         async def method(self: Awaitable, *arguments: Any, **options: Any) -> Any:
-            await asyncio.sleep(0)  # A watch that has just been started goes first.
-            async with self._starting:
-                await self._load_markets_once()
+            if needs_markets:
+                await asyncio.sleep(0)  # A watch that has just been started goes first.
+                async with self._starting:
+                    await self._load_markets_once()
             result = call(self._desk, *arguments, **options)
             return await self._carry(_checked(self._desk, result)) if _is_steps(result) else result
 
@@ -145,12 +146,12 @@ def routed(kind: type) -> type:
     calls = dict(_CALLS)
     for parent in kind.__mro__:
         calls |= start_up.CALLS_OF_A_VENUE.get(parent.__name__, {})
-    calls |= {f"{name}_ws": call for name, call in calls.items() if hasattr(kind, f"{name}_ws")}
+    calls |= {f"{name}_ws": call for name, call in _CALLS.items() if hasattr(kind, f"{name}_ws")}
     covered = {*calls, *_SHORTHANDS, *(f"{name}_ws" for name in _SHORTHANDS)}
     covered |= set(_WATCHES if base is Awaitable else ())
     refused = guard.refusals(kind, covered)
     abilities = {guard.camel(name): name in covered for name in (*covered, *refused)}
-    methods = {name: base._method(call) for name, call in calls.items()}
+    methods = {name: base._method(call, name != "fetch_markets") for name, call in calls.items()}
     members = {**methods, **refused, "_abilities": abilities, "__module__": __name__}
     return type(kind.__name__, (base, kind), members)
 

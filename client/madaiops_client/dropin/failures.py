@@ -16,6 +16,7 @@ _BY_ERROR = {
     errors.Unreachable: ccxt.ExchangeNotAvailable,
     errors.OutcomeUnknown: ccxt.RequestTimeout,
 }
+_BY_CODE = {"venue_unavailable": ccxt.ExchangeNotAvailable}
 _BY_FIELD = {
     "symbol": ccxt.BadSymbol,
     "max_orders_per_10s": ccxt.RateLimitExceeded,
@@ -30,7 +31,11 @@ _BY_WORD = {
 
 
 def of_error(error: errors.MadaiOpsError) -> Exception:
-    kind = _BY_FIELD.get(getattr(error, "field", "")) or _BY_ERROR.get(type(error))
+    kind = (
+        _BY_CODE.get(getattr(error, "code", ""))
+        or _BY_FIELD.get(getattr(error, "field", ""))
+        or _BY_ERROR.get(type(error))
+    )
     return (kind or ccxt.ExchangeError)(f"MadaiOps: {error}")
 
 

@@ -3,13 +3,13 @@
 import secrets
 import time
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from functools import partial
 from typing import Any
 
 import ccxt
 
-from madaiops_client.dropin import deciding, failures, holdings, reading, structures, terms
+from madaiops_client.dropin import deciding, failures, reading, structures, terms
 from madaiops_client.dropin.chains import Chain
 from madaiops_client.dropin.desk import Desk, Params, Structure
 from madaiops_client.dropin.terms import Terms
@@ -17,6 +17,11 @@ from madaiops_client.errors import Conflict, MadaiOpsError, OverLimit
 from madaiops_client.operations import SEND_WITHIN
 from madaiops_client.records import Order
 from madaiops_client.steps import Sleep, Steps
+
+BITFLYER_SALE_FEE = Decimal(
+    "0.0015"
+)  # Its highest. It is paid in the coin, on top of what is sold.
+BITFLYER_STEP = Decimal("1e-8")
 
 
 def create_order(
@@ -90,13 +95,23 @@ def edit_order(
         raise ccxt.OrderNotFound(f"MadaiOps: order {chain.id} is {order.state}, and has ended")
     if side and side.lower() != order.side:
         raise ccxt.InvalidOrder(f"MadaiOps: order {chain.id} is a {order.side}, and stays one")
-    if type and ("market" if order.price else "limit") in type.lower():
+    if type and not chain.is_take_profit and ("market" if order.price else "limit") in type.lower():
         raise ccxt.NotSupported("MadaiOps cannot change an order's type. Cancel it instead")
-    trigger = terms.take(params, "triggerPrice", "stopPrice", "stopLossPrice")
+    spellings = (
+        "triggerPrice",
+        "stopPrice",
+        "takeProfitPrice" if chain.is_take_profit else "stopLossPrice",
+    )
+    trigger = terms.level(desk, market, terms.take(params, *spellings))
+    limit = terms.level(desk, market, price or None) if order.price else None
+    if chain.is_take_profit and trigger:
+        is_limit = "market" not in (type or "").lower()
+        limit, trigger = terms.target_price(order.side, trigger, limit if is_limit else None), None
+    size = None if order.close_position else amount
     asked = {
-        "quantity": (amount and terms.quantity(desk, market, amount), chain.quantity),
-        "price": (order.price and terms.level(desk, market, price or None), order.price),
-        "stop_price": (terms.level(desk, market, trigger), order.stop_price),
+        "quantity": (size and terms.quantity(desk, market, size), chain.quantity),
+        "price": (limit, order.price),
+        "stop_price": (trigger, order.stop_price),
     }
     changes = {name: new for name, (new, old) in asked.items() if new and new != old}
     levels = terms.bracket(desk, market, params)
@@ -108,21 +123,15 @@ def edit_order(
 
 
 def _place(desk: Desk, asked: Terms) -> Steps[Order]:
-    if desk.exchange.markets[asked["symbol"]]["contract"] and not desk.settings.margin_mode:
-        desk.warn_once("The margin mode is as set at the venue, whatever the bot's settings say")
-    if not asked.keys() & {"quantity", "quote_quantity"}:
-        return (yield from _close(desk, asked))
     try:
         return (yield from _decide(desk, asked))
     except ccxt.DuplicateOrderId:
+        if not (asked.get("reduce_only") and "quantity" in asked):
+            raise
+        # The first try may have been cut, as below. MadaiOps compares all the other terms.
         for earlier in (yield from desk.client._orders(key=asked["key"])):
-            was_cut = earlier.reduce_only and earlier.quantity < asked.get("quantity", 0)
-            is_alike = (desk.symbol_of(earlier.symbol), earlier.side) == (
-                asked["symbol"],
-                asked["side"],
-            )
-            if asked.get("reduce_only") and was_cut and is_alike:
-                return earlier
+            if earlier.quantity < asked["quantity"]:
+                return (yield from _decide(desk, {**asked, "quantity": earlier.quantity}))
         raise
     except OverLimit as refusal:
         # A venue cuts an exit that is too large. To refuse it would leave the position open.
@@ -133,18 +142,12 @@ def _place(desk: Desk, asked: Terms) -> Steps[Order]:
         return (yield from _decide(desk, {**asked, "quantity": held}))
 
 
-def _close(desk: Desk, asked: Terms) -> Steps[Order]:
-    if earlier := (yield from desk.client._orders(key=asked["key"])):
-        return earlier[0]
-    desk.warn_once("A closePosition order is for what is held now. Replace it after adding to that")
-    if not (held := (yield from _closable(desk, asked))):
-        raise ccxt.InvalidOrder(f"MadaiOps: there is no position for a {asked['side']} to close")
-    return (yield from _decide(desk, {**asked, "quantity": held}))
-
-
 def _closable(desk: Desk, asked: Terms) -> Steps[Decimal]:
     market = desk.market(asked["symbol"])
-    held = yield from holdings.quantity_held(desk, market["symbol"])
+    positions = yield from desk.client._positions()
+    held = sum(e.quantity for e in positions if desk.symbol_of(e.symbol) == market["symbol"])
+    if desk.venue == "bitflyer":
+        held = (held / (1 + BITFLYER_SALE_FEE)).quantize(BITFLYER_STEP, ROUND_DOWN)
     contracts = (held if asked["side"] == "sell" else -held) / desk.contract_size(market["symbol"])
     try:
         return terms.quantity(desk, market, contracts)
@@ -154,7 +157,9 @@ def _closable(desk: Desk, asked: Terms) -> Steps[Decimal]:
 
 def _decide(desk: Desk, asked: Terms) -> Steps[Order]:
     send_by = datetime.now(UTC) + SEND_WITHIN
-    attempt = partial(desk.client._place, **asked, send_by=send_by)
+    attempt = partial(
+        desk.client._place, **{**asked, "symbol": desk.name_of(asked["symbol"])}, send_by=send_by
+    )
     try:
         return (yield from deciding.record(desk, attempt, asked["key"], send_by))
     except Conflict as conflict:

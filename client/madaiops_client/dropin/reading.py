@@ -16,6 +16,8 @@ from madaiops_client.steps import Steps, T
 HISTORY = 500  # As venues have it, when a bot names neither a start nor a limit.
 CLOCKS_APART_MS = 60_000  # A fill bears the venue's time, and an order ours.
 _LONGEST_ID = 18
+# There, ccxt lists or cancels conditional orders only when told to, and bots rely on their staying.
+_LISTED_APART = ("binance-usdm", "okx")
 
 
 def find(
@@ -59,8 +61,10 @@ def listed(
             chain = yield from desk.chains.around(order)
             chains[chain.id] = chain
         replaced.add(order.replaces)
-    wanted = (e for e in chains.values() if e.is_conditional or not wants_conditional(params))
-    return sorted(wanted, key=lambda each: each.id)
+    found = sorted(chains.values(), key=lambda each: each.id)
+    if wants_conditional(params):
+        return [each for each in found if each.is_conditional]
+    return [each for each in found if not (each.is_conditional and desk.venue in _LISTED_APART)]
 
 
 def fetch_order(
@@ -139,7 +143,7 @@ def _read(
     """Newest first, and at least `limit` if there are as many."""
     until = terms.take(terms.given(params), "until", "endTime")
     filters |= {
-        "symbol": desk.market(symbol)["symbol"] if symbol else None,
+        "symbol": desk.name_of(desk.market(symbol)["symbol"]) if symbol else None,
         "since": _moment(since) if since else None,
         "until": _moment(int(until) + 1) if until else None,  # ccxt's includes its millisecond.
         "limit": sys.maxsize

@@ -26,6 +26,7 @@ class Session:
             raise ccxt.AuthenticationError(str(error)) from None
         self.chains = Chains(self.client)
         self.account: dict[str, Any] = {}  # Read at the first call.
+        self.leverages: dict[str, tuple[float, Any]] = {}  # By symbol, with when it was read.
         logging.getLogger("httpx2").addFilter(self._is_about_another_host)
         atexit.register(self.client.close)  # So that the next run need not wait out the lease.
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from madaiops_client.dropin import names
 from madaiops_client.dropin.chains import Chain
 from madaiops_client.dropin.desk import Desk, Structure
-from madaiops_client.records import Fill, LedgerEntry
+from madaiops_client.records import Fill, LedgerEntry, Market
 
 _ENDS = {"FILLED": "closed", "CANCELED": "canceled", "REJECTED": "rejected", "EXPIRED": "expired"}
 
@@ -53,8 +53,8 @@ def order(desk: Desk, chain: Chain) -> Structure:
         "reduceOnly": last.reduce_only,
         "side": last.side,
         "price": number(last.price or average),
-        "triggerPrice": number(last.stop_price),
-        "stopPrice": number(last.stop_price),
+        "triggerPrice": number(chain.trigger),
+        "stopPrice": number(chain.trigger),
         "stopLossPrice": number(levels.stop_loss) if levels else None,
         "takeProfitPrice": number(levels.take_profit) if levels else None,
         "amount": float(chain.quantity / size),
@@ -109,6 +109,29 @@ def funding(desk: Desk, entry: LedgerEntry) -> Structure:
         "amount": float(entry.amount),
         "info": {},
     }
+
+
+def share(desk: Desk, market: Market) -> Structure:
+    """As ccxt's market. Alpaca takes no commission on shares."""
+    assets = {"base": market.symbol, "quote": market.quote}
+    return desk.exchange.safe_market_structure(
+        {
+            **assets,
+            **{f"{name}Id": asset for name, asset in assets.items()},
+            "id": market.venue_symbol,
+            "symbol": desk.symbol_of(market.symbol),
+            "type": "spot",
+            "spot": True,
+            "active": market.status == "trading",
+            "maker": 0,
+            "taker": 0,
+            "precision": {"amount": number(market.step), "price": number(market.tick)},
+            "limits": {
+                "amount": {"min": number(market.min_quantity), "max": number(market.max_quantity)},
+                "cost": {"min": number(market.min_value), "max": number(market.max_value)},
+            },
+        }
+    )
 
 
 def _type(chain: Chain) -> str:

@@ -5,12 +5,13 @@ dropped in silence would make another order than the bot meant.
 """
 
 import secrets
-from decimal import Decimal, InvalidOperation
+from decimal import Context, Decimal, InvalidOperation
 from typing import Any
 
 import ccxt
 
 from madaiops_client.dropin import names
+from madaiops_client.dropin.chains import TAKE_PROFIT
 from madaiops_client.dropin.desk import Desk, Params, Structure
 from madaiops_client.records import Order
 
@@ -50,7 +51,6 @@ def is_on(value: Any) -> bool:
 def of_new_order(
     desk: Desk, symbol: str, type: str, side: str, amount: Any, price: Any, params: Params
 ) -> Terms:
-    """Without a quantity of either kind, it is for the whole position."""
     market, params, side = desk.market(symbol), given(params), side.lower()
     kind = type.lower().replace("-", "_")
     if kind not in _TYPES:
@@ -80,15 +80,22 @@ def of_new_order(
 
 def quantity(desk: Desk, market: Structure, amount: Any) -> Decimal:
     """Rounded down, as ccxt does."""
-    contracts = desk.exchange.amount_to_precision(market["symbol"], _positive(amount))
-    return Decimal(contracts) * desk.contract_size(market["symbol"])
+    return _to_precision(desk, market, "amount", amount) * desk.contract_size(market["symbol"])
 
 
 def level(desk: Desk, market: Structure, price: Any) -> Decimal | None:
     """Rounded to the nearest tick, as ccxt does."""
     if price is None:
         return None
-    return Decimal(desk.exchange.price_to_precision(market["symbol"], _positive(price)))
+    return _to_precision(desk, market, "price", price)
+
+
+def _to_precision(desk: Desk, market: Structure, kind: str, number: Any) -> Decimal:
+    """ccxt knows no steps of bitFlyer's. There only a float's noise is taken off."""
+    if market["precision"].get(kind) is None:
+        return Context(prec=12).create_decimal(_positive(number))
+    rounded = getattr(desk.exchange, f"{kind}_to_precision")
+    return Decimal(rounded(market["symbol"], _positive(number)))
 
 
 def bracket(desk: Desk, market: Structure, params: dict[str, Any]) -> Terms:
@@ -109,10 +116,16 @@ def bracket(desk: Desk, market: Structure, params: dict[str, Any]) -> Terms:
     return terms
 
 
+def target_price(side: str, trigger: Decimal, limit: Decimal | None) -> Decimal:
+    """Of a limit order that cannot fill before the market has reached the trigger."""
+    return (min if side == "buy" else max)(trigger, limit or trigger)
+
+
 def drop_if_unchanged(params: dict[str, Any], order: Order) -> None:
     """Bots repeat an order's other terms when they edit it."""
     kept = {
         "reduceOnly": order.reduce_only,
+        "closePosition": order.close_position,
         "postOnly": order.post_only,
         "timeInForce": "PO" if order.post_only else order.time_in_force,
     }
@@ -162,13 +175,17 @@ def _trigger(
         is_target = (direction in _RISING) != is_buy
     if not is_target:
         return found | {"stop_price": trigger}
-    # A limit order that cannot fill before the market has reached the trigger.
-    return found | {"price": (min if is_buy else max)(trigger, terms["price"] or trigger)}
+    return found | {
+        "price": target_price(terms["side"], trigger, terms["price"]),
+        "tag": TAKE_PROFIT,
+    }
 
 
 def _size(desk: Desk, market: Structure, params: dict[str, Any], amount: Any) -> Terms:
     if is_on(take(params, "closePosition")):
-        return {"reduce_only": True}
+        if not market["contract"]:
+            raise ccxt.NotSupported("closePosition is only for contracts. Give an amount")
+        return {"reduce_only": True, "close_position": True}
     if cost := take(params, "cost", "quoteOrderQty"):
         return {"quote_quantity": Decimal(_positive(cost))}
     return {"quantity": quantity(desk, market, amount)}

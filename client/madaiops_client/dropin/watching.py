@@ -80,7 +80,9 @@ def positions(desk: Desk, watch: Watch) -> Steps[list[Structure]]:
             watch.cursor, watch.last = cursor, gists
             if desk.exchange.newUpdates:
                 held = [each for each in held if gists[each["symbol"]] != last.get(each["symbol"])]
-            return held + [holdings.flat(desk, symbol) for symbol in last.keys() - gists.keys()]
+            for symbol in last.keys() - gists.keys():
+                held.append((yield from holdings.flat(desk, symbol)))
+            return held
         _, cursor = yield from desk.client._next_events(cursor)
 
 

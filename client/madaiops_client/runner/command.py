@@ -48,8 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--strategy", default=os.environ.get("MADAIOPS_STRATEGY"), help="the bot's name")
-    add("--leverage", type=float, help="as it is set at the venue")
-    add("--margin-mode", choices=("cross", "isolated"), help="as it is set at the venue")
+    add("--leverage", type=float, help="for a venue that does not tell its own")
+    add("--margin-mode", choices=("cross", "isolated"), help="likewise")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     return parser
 

@@ -35,6 +35,14 @@ def spot(bot, simulator):
 
 
 @pytest.fixture
-def futures(new_bot, simulator_for):
-    simulator = simulator_for("binance-usdm")
-    return Trader(new_bot(simulator=simulator).wait_until_live(), simulator)
+def trader_at(new_bot, simulator_for):
+    def make(venue, **options):
+        simulator = simulator_for(venue)
+        return Trader(new_bot(simulator=simulator, **options).wait_until_live(), simulator)
+
+    return make
+
+
+@pytest.fixture
+def futures(trader_at):
+    return trader_at("binance-usdm")

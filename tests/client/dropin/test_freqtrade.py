@@ -198,6 +198,8 @@ def freqtrade(request, installation, shell, tmp_path):
         symbols = ",".join(f"{coin}/USDT" for coin in COINS)
         # Every simulator would make the same first key, and an account is connected only once.
         at_venue = {"key": secrets.token_hex(32), "balances": {"USDT": "100000"}}
+        if request.param == "binance-usdm":
+            at_venue["leverage"] = 1  # As its strategy asks.
         bot = Bot(installation, shell, simulator, symbols=symbols, **at_venue)
         try:
             yield Freqtrade(bot.wait_until_live(), simulator, tmp_path)

@@ -54,7 +54,7 @@ def test_no_endpoint_sends_what_stock_ccxt_would_sign(name):
         ("create_trailing_percent_order", ("BTC/USDT:USDT", "market", "sell", 1)),
         ("fapiPrivatePostOrder", ({"symbol": "BTCUSDT"},)),
         ("sapi_get_capital_config_getall", ()),
-        ("set_leverage", (5, "BTC/USDT:USDT")),
+        ("add_margin", ("BTC/USDT:USDT", 5)),
     ],
 )
 def test_a_call_that_is_not_covered_is_refused_by_name(call, arguments):
@@ -77,22 +77,9 @@ def test_it_is_ccxt_but_keeps_no_key():
     assert stock.binance(KEYS).secret == KEYS["secret"]
 
 
-def test_reads_at_start_are_answered_and_only_the_declared_leverage_is_taken():
-    symbol, declared = "BTC/USDT:USDT", {"leverage": 3, "margin_mode": "isolated"}
-    unknown, exchange = offline(ccxt.binance), offline(ccxt.binance, madaiops=declared)
-    assert unknown.fetch_trading_fees()[symbol]["taker"] == 0.0005
-    assert unknown.fetch_leverage_tiers()[symbol][0]["maxLeverage"] == 1
-    assert (unknown.has["setLeverage"], exchange.has["setLeverage"]) == (False, True)
-    exchange.set_leverage(3, symbol)
-    exchange.setMarginMode("ISOLATED", symbol)
-    assert exchange.fetch_leverage(symbol)["longLeverage"] == 3
-    with pytest.raises(stock.OperationRejected, match="MADAIOPS_LEVERAGE=10"):
-        exchange.set_leverage(10, symbol)
-    with pytest.raises(stock.OperationRejected, match="MADAIOPS_MARGIN_MODE=cross"):
-        exchange.set_margin_mode("cross", symbol)
+def test_hedge_mode_is_refused():
     with pytest.raises(stock.NotSupported, match="hedge"):
-        exchange.set_position_mode(True)
-    assert unknown.sent == exchange.sent == []
+        offline(ccxt.binance).set_position_mode(True)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from madaiops_client.ccxt import binanceus
 
 from tests.support.waiting import wait_until
 
-BTC, PERPETUAL = "BTC/USDT", "BTC/USDT:USDT"
+BTC, PERPETUAL, ETH = "BTC/USDT", "BTC/USDT:USDT", "ETH/USDT:USDT"
 slow = pytest.mark.production
 
 
@@ -158,7 +158,8 @@ def test_a_bracket_rests_and_its_stop_moves(spot):
 
 @slow
 def test_a_short_has_its_own_position_and_a_stop_that_follows_it(futures):
-    exchange = futures.exchange(leverage=5)
+    futures.bot.venue.configure(futures.bot.key, leverage=5)
+    exchange = futures.exchange()
     futures.exchange(strategy="grid").create_order("ETH/USDT:USDT", "market", "buy", 1)
     exchange.create_order(PERPETUAL, "market", "sell", 1)
     (position,) = exchange.fetch_positions()
@@ -172,7 +173,7 @@ def test_a_short_has_its_own_position_and_a_stop_that_follows_it(futures):
     stop = exchange.create_order(PERPETUAL, "market", "buy", 1, None, {"stopLossPrice": 52_000})
     target = exchange.create_take_profit_order(PERPETUAL, "market", "buy", 1, None, 48_000)
     assert stop["reduceOnly"] and (target["reduceOnly"], target["price"]) == (True, 48_000)
-    assert ids(exchange.fetch_open_orders(params={"trigger": True})) == [stop["id"]]
+    assert ids(exchange.fetch_open_orders(params={"trigger": True})) == ids([stop, target])
     exchange.create_order(PERPETUAL, "market", "buy", 0.4, None, {"reduceOnly": True})
 
     def is_cut():
@@ -181,7 +182,7 @@ def test_a_short_has_its_own_position_and_a_stop_that_follows_it(futures):
         return now["amount"] == 0.6
 
     wait_until(is_cut, "the stop to be cut")
-    exchange.cancel_all_orders(PERPETUAL)
+    exchange.cancel_order(target["id"], PERPETUAL, {"trigger": True})
     wait_until(lambda: [e["stop_price"] for e in futures.at_venue("open")] == ["52000"], "the stop")
     too_large = exchange.create_reduce_only_order(PERPETUAL, "market", "buy", 1)
     assert too_large["filled"] == 0.6
@@ -196,3 +197,59 @@ def test_close_position_takes_what_is_held_once(futures):
         exchange.create_order(PERPETUAL, "market", "sell", None, None, closing) for _ in range(2)
     )
     assert (first["filled"], again["id"], exchange.fetch_positions()) == (0.3, first["id"], [])
+
+
+@slow
+def test_a_close_position_stop_closes_what_was_added_after_it(futures):
+    exchange, closing = futures.exchange(), {"closePosition": True, "stopPrice": 2900}
+    futures.exchange(strategy="grid").create_order(ETH, "market", "buy", 5)
+    exchange.create_order(ETH, "market", "buy", 1)
+    stop = exchange.create_order(ETH, "STOP_MARKET", "sell", None, None, closing)
+    exchange.create_order(ETH, "market", "buy", 2)
+    wait_until(lambda: [e["quantity"] for e in futures.at_venue("open")] == ["3"], "it to grow")
+    futures.bot.venue.fill(futures.bot.key, futures.at_venue("open")[0]["venue_order_id"])
+    wait_until(lambda: exchange.fetch_order(stop["id"])["status"] == "closed", "it to fill")
+    assert (exchange.fetch_order(stop["id"])["filled"], exchange.fetch_positions()) == (3, [])
+
+
+@slow
+def test_on_usdm_a_take_profit_is_a_trigger_order_as_in_ccxt(futures):
+    exchange, trigger = futures.exchange(), {"trigger": True}
+    exchange.create_order(PERPETUAL, "market", "buy", 1)
+    plain = exchange.create_order(PERPETUAL, "limit", "sell", 1, 54_000, {"reduceOnly": True})
+    target = exchange.create_take_profit_order(PERPETUAL, "market", "sell", 1, None, 52_000)
+    stop = exchange.create_stop_loss_order(PERPETUAL, "market", "sell", 1, None, 49_000)
+    moved = {"takeProfitPrice": 53_000}
+    edited = exchange.edit_order(target["id"], PERPETUAL, "market", "sell", 1, None, moved)
+    assert (target["triggerPrice"], edited["triggerPrice"]) == (52_000, 53_000)
+    restarted = futures.exchange()
+    assert ids(restarted.fetch_open_orders(PERPETUAL)) == [plain["id"]]
+    assert ids(restarted.cancel_all_orders(PERPETUAL)) == [plain["id"]]
+    assert ids(restarted.cancel_all_orders(PERPETUAL, trigger)) == ids([target, stop])
+    assert futures.at_venue("open") == []
+
+
+@slow
+def test_a_stop_is_trailed_by_place_then_cancel_beside_another_holder(futures):
+    exchange = futures.exchange(wait_seconds=600)  # A stop that stands by must not be waited for.
+    for each in (exchange, futures.exchange(strategy="grid")):
+        each.create_order(PERPETUAL, "market", "buy", 1)
+    old = exchange.create_stop_loss_order(PERPETUAL, "market", "sell", 1, None, 49_000)
+    for level in (49_500, 49_200):
+        new = exchange.create_stop_loss_order(PERPETUAL, "market", "sell", 1, None, level)
+        assert exchange.cancel_order(old["id"], PERPETUAL, {"stop": True})["status"] == "canceled"
+        assert (old := new)["status"] == "open"
+    wait_until(lambda: [e["stop_price"] for e in futures.at_venue("open")] == ["49200"], "the stop")
+
+
+@slow
+def test_a_repeat_of_an_exit_that_was_cut_returns_that_order(futures):
+    exchange, named = futures.exchange(), {"reduceOnly": True, "clientOrderId": "out"}
+    exchange.create_order(PERPETUAL, "market", "buy", 0.3)
+    first = exchange.create_order(PERPETUAL, "market", "sell", 1, None, named)
+    exchange.create_order(PERPETUAL, "market", "buy", 2)
+    again = exchange.create_order(PERPETUAL, "market", "sell", 1, None, named)
+    assert (first["filled"], again["id"], again["filled"]) == (0.3, first["id"], 0.3)
+    with pytest.raises(ccxt.DuplicateOrderId):
+        exchange.create_order(PERPETUAL, "limit", "sell", 1, 51_000, named)
+    assert (len(futures.at_venue()), exchange.fetch_position(PERPETUAL)["contracts"]) == (3, 2)

@@ -1,0 +1,71 @@
+"""One round trip behind the drop-in, on each kind of market of each venue."""
+
+import asyncio
+
+import pytest
+from madaiops_client import ccxt
+
+from tests.support.waiting import wait_until
+from venues.registry import CAPABILITIES
+
+pytestmark = pytest.mark.production
+
+# The venue, the account's symbols, ccxt's symbol, and a size in the base asset.
+MARKETS = [
+    ("alpaca", "AAPL,MSFT", "AAPL/USD", 10),
+    ("bitflyer", "BTC/JPY,ETH/JPY", "BTC/JPY", 0.02),
+]
+
+
+@pytest.mark.parametrize(("venue", "followed", "symbol", "size"), MARKETS)
+def test_a_bot_enters_protects_edits_and_leaves(trader_at, venue, followed, symbol, size):
+    trader = trader_at(venue, symbols=followed)
+    exchange = trader.exchange(getattr(ccxt, venue))
+    before = exchange.fetch_balance()["total"]
+    market = exchange.market(symbol)
+    amount = size / (market["contractSize"] or 1)
+    assert exchange.fetch_trading_fee(symbol)["taker"] is not None
+
+    entry = exchange.create_order(symbol, "market", "buy", amount, None, {"clientOrderId": "in"})
+    assert (entry["status"], entry["symbol"], entry["filled"]) == ("closed", symbol, amount)
+    (trade,) = exchange.fetch_my_trades(symbol)
+    assert (trade["order"], trade["cost"]) == (entry["id"], pytest.approx(size * entry["average"]))
+    if market["contract"]:
+        (position,) = exchange.fetch_positions()
+        assert (position["symbol"], position["contracts"]) == (symbol, amount)
+        assert position["leverage"] == exchange.fetch_leverage(symbol)["longLeverage"] > 1
+    else:
+        fee = sum(each["cost"] for each in entry["fees"] if each["currency"] == market["base"])
+        gained = exchange.fetch_balance()["total"][market["base"]] - before.get(market["base"], 0)
+        assert gained == pytest.approx(size - fee)
+
+    half, price, reducing = amount / 2, entry["average"], {"reduceOnly": True}
+    target = exchange.create_order(symbol, "limit", "sell", half, price * 1.02, reducing)
+    edited = exchange.edit_order(target["id"], symbol, "limit", "sell", half, price * 1.03)
+    assert (edited["id"], edited["price"]) == (target["id"], pytest.approx(price * 1.03))
+    assert [each["id"] for each in exchange.fetch_open_orders(symbol)] == [target["id"]]
+    assert [each["status"] for each in exchange.cancel_all_orders(symbol)] == ["canceled"]
+
+    stop = (symbol, "market", "sell", half, None, {"stopLossPrice": price * 0.98})
+    if CAPABILITIES[venue].has_stops:
+        assert exchange.create_order(*stop)["status"] == "open"
+    else:
+        with pytest.raises(ccxt.InvalidOrder):
+            exchange.create_order(*stop)
+    left = exchange.create_order(symbol, "market", "sell", 2 * amount, None, reducing)
+    assert left["filled"] == pytest.approx(amount, rel=0.01)
+    wait_until(lambda: not trader.at_venue("open"), "the stop to end with its position")
+    assert exchange.fetch_positions() == [] and trader.bot.status()["trading"] == "active"
+    after = exchange.fetch_balance()["total"].get(market["base"], 0)
+    assert after >= before.get(market["base"], 0) - 1e-9  # It has sold none but its own.
+
+
+def test_alpacas_markets_need_no_key_with_asyncio_either(trader_at):
+    async def held(exchange):
+        async with exchange:
+            await exchange.create_order("AAPL/USD", "market", "sell", 3)
+            return await exchange.fetch_positions(), await exchange.fetch_balance()
+
+    exchange = trader_at("alpaca", symbols="AAPL").exchange(ccxt.async_support.alpaca)
+    (position,), balance = asyncio.run(held(exchange))
+    assert (position["side"], position["contracts"], balance["total"]["AAPL"]) == ("short", 3, -3)
