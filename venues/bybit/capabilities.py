@@ -1,6 +1,7 @@
 """What Bybit promises."""
 
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from venues.capabilities import DuplicateRule, RateLimit, VenueCapabilities
@@ -41,6 +42,8 @@ _SPOT = VenueCapabilities(
     ),
     # Balances have eight decimals, and a price times a quantity can have more.
     other_rounding=Decimal("0.000002"),
+    latest_record=timedelta(hours=1),
+    requests_per_look_up=3,
 )
 
 BYBIT = replace(

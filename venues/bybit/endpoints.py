@@ -9,18 +9,20 @@ from venues.types import Result
 
 
 def _public(path: str) -> Endpoint:
-    return Endpoint(("public",), "GET", f"v5/market/{path}", {"requests": 1}, signed=False)
+    path, costs = f"v5/market/{path}", {"requests": 1}
+    return Endpoint(("public",), "GET", path, costs, signed=False, waits=True)
 
 
 def _private(path: str, limit: str, method: str = "GET") -> Endpoint:
     """`limit` is its own. When that is spent, no other endpoint need wait."""
-    return Endpoint(("private",), method, f"v5/{path}", {"requests": 1, limit: 1}, lane=limit)
+    costs = {"requests": 1, limit: 1}
+    return Endpoint(("private",), method, f"v5/{path}", costs, lane=limit, waits=True)
 
 
 TIME = replace(_public("time"), tier=Tier.URGENT)
 INSTRUMENTS = _public("instruments-info")
 TICKERS = _public("tickers")
-TICKER_FOR_A_STOP = replace(TICKERS, tier=Tier.URGENT)
+TICKER_FOR_A_STOP = replace(TICKERS, tier=Tier.URGENT, waits=False)
 FUNDING_RATES = _public("funding/history")
 PLACE = _private("order/create", "orders", "POST")
 CANCEL = _private("order/cancel", "cancels", "POST")

@@ -54,7 +54,9 @@ def check_one_way(positions: Sequence[Any]) -> None:
 
 def check_may_trade(key: Any) -> None:
     if whole(key["readOnly"]):
-        raise Unsupported("This key is read-only. Make it Read-Write in Bybit's API Management.")
+        raise Unsupported(
+            "This key is read-only, and may not trade. Make it Read-Write at Bybit."
+        )
     if not (_has(key, "Spot", "SpotTrade") or _has(key, "ContractTrade", "Order")):
         raise Unsupported(
             "This key may not trade. In Bybit's API Management, allow it Orders and Positions "

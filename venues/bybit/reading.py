@@ -1,7 +1,6 @@
 """How Bybit is called, and how its lists of orders, trades and transactions are read."""
 
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -22,7 +21,7 @@ from venues.bybit import parsing, wallet
 from venues.bybit.capabilities import BYBIT
 from venues.bybit.markets import LINEAR, SETTLED_IN, SPOT, category_of, naming
 from venues.endpoint import Endpoint
-from venues.interface import REQUEST_LIFETIME, Connection, Throttled
+from venues.interface import REQUEST_LIFETIME, Connection
 from venues.paging import Params, by_cursor, distinct, readable, windows
 from venues.payload import Malformed, from_ms, name, rows, to_ms, understanding, whole
 from venues.recent import Recent
@@ -105,16 +104,7 @@ class BybitReading(RestVenue):
         def turn(page: paging.Page) -> Params | None:
             return None if endpoint is api.POSITIONS and len(page.rows) < size else _NEXT_PAGE(page)
 
-        def read(asked: Params) -> Any:
-            try:
-                return self._read(endpoint, asked, dict)
-            except Throttled as error:  # A long list takes more than one second's allowance.
-                if "cursor" not in asked or error.retry_after_seconds > 1:
-                    raise
-                time.sleep(error.retry_after_seconds)
-            return self._read(endpoint, asked, dict)
-
-        return paging.pages(read, {**params, "limit": size}, turn, _rows)
+        return self._pages(endpoint, {**params, "limit": size}, turn, _rows)
 
     def _between(
         self, endpoint: Endpoint, params: Params, since: datetime, until: datetime
