@@ -54,10 +54,8 @@ def check_one_way(positions: Sequence[Any]) -> None:
 
 def check_may_trade(key: Any) -> None:
     if whole(key["readOnly"]):
-        raise Unsupported(
-            "This key is read-only, and may not trade. Make it Read-Write at Bybit."
-        )
-    if not (_has(key, "Spot", "SpotTrade") or _has(key, "ContractTrade", "Order")):
+        raise Unsupported("This key is read-only, and may not trade. Make it Read-Write at Bybit.")
+    if not (_has(key, "Spot", "SpotTrade") or _may_trade_contracts(key)):
         raise Unsupported(
             "This key may not trade. In Bybit's API Management, allow it Orders and Positions "
             "under Contract, and Trade under Spot."
@@ -70,7 +68,7 @@ def key_warnings(key: Any, is_for_trading: bool) -> list[str]:
         warnings.append("This key may withdraw. Take that right away in Bybit's API Management.")
     if is_for_trading and not _has(key, "Spot", "SpotTrade"):
         warnings.append("This key may not trade spot.")
-    if is_for_trading and not _has(key, "ContractTrade", "Order"):
+    if is_for_trading and not _may_trade_contracts(key):
         warnings.append("This key may not trade perpetuals.")
     if 0 < (days := whole(key.get("deadlineDay") or 0)) <= KEY_ENDS_SOON_DAYS:
         warnings.append(f"This key expires in {days} days. One that is bound to an IP does not.")
@@ -99,6 +97,10 @@ def price_limit_warnings(settings: Any) -> list[str]:
         "Bybit is set to move a limit price that is too far through the market, and an order with "
         "other terms than ours pauses the account. Turn that adjustment off in its trade settings."
     ]
+
+
+def _may_trade_contracts(key: Any) -> bool:
+    return _has(key, "ContractTrade", "Order") or _has(key, "Derivatives", "DerivativesTrade")
 
 
 def _has(key: Any, group: str, right: str) -> bool:

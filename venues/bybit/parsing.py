@@ -27,7 +27,7 @@ _STATUSES = {
     "Filled": Status.FILLED,
     "Rejected": Status.REJECTED,
 }
-_SAYS_NOTHING = (None, "", "UNKNOWN", "EC_NoError", "EC_PerCancelRequest")
+_SAYS_NOTHING = (None, "", "UNKNOWN", "CancelByUser", "EC_NoError", "EC_PerCancelRequest")
 _FORCED_ORDERS = {
     "CreateByLiq": "Liquidation",
     "CreateByTakeOver_PassThrough": "Liquidation",
@@ -100,10 +100,9 @@ def _status(row: Any) -> tuple[Status, str]:
         return status, ""  # Its reason may be that of a cancel that came too late.
     if why == "EC_PostOnlyWillTakeLiquidity":
         return Status.REJECTED, "It is post-only, and would have traded at once"
-    if status is Status.CANCELED and ended_by == "CancelByUser":
-        return status, ""
     reason = text(", ".join(each for each in (ended_by, why) if each not in _SAYS_NOTHING))
-    is_immediate = row.get("timeInForce") in _TIMES_IN_FORCE and word != "Deactivated"
+    was_asked = ended_by == "CancelByUser" or word == "Deactivated"
+    is_immediate = row.get("timeInForce") in _TIMES_IN_FORCE and not was_asked
     if status is Status.REJECTED:  # With fills, it was taken and then ended.
         return Status.EXPIRED if optional(amount, row["cumExecQty"]) else status, reason
     return Status.EXPIRED if reason or is_immediate else status, reason
