@@ -93,7 +93,7 @@ class BybitReading(RestVenue):
     def _wait_in(self, reply: Reply) -> float:
         if reply.status == 403:  # It is also what a barred country gets.
             return 600 if b"too frequent" in reply.body.lower() else 30
-        return 2 if reply.status == 429 else 1  # An endpoint's own window is one second.
+        return 5 if reply.status == 429 else 1  # An endpoint's own window is one second.
 
     # Pages.
 
