@@ -7,6 +7,7 @@ from redis import Redis
 from venues.alpaca.capabilities import ALPACA
 from venues.binance import capabilities as binance
 from venues.bitflyer.capabilities import BITFLYER
+from venues.bybit.capabilities import BYBIT
 from venues.capabilities import VenueCapabilities
 from venues.interface import Connection, Venue
 from venues.okx.capabilities import OKX
@@ -17,6 +18,7 @@ _VENUES: list[tuple[VenueCapabilities, str]] = [
     (binance.USDM, "venues.binance.usdm:BinanceUsdm"),
     (ALPACA, "venues.alpaca.adapter:Alpaca"),
     (BITFLYER, "venues.bitflyer.adapter:Bitflyer"),
+    (BYBIT, "venues.bybit.adapter:Bybit"),
     (OKX, "venues.okx.adapter:Okx"),
 ]
 

@@ -28,6 +28,7 @@ DIALECTS = {
     "binance-usdm": "venues.simulator.binance.usdm:Usdm",
     "alpaca": "venues.simulator.alpaca.trading:Alpaca",
     "bitflyer": "venues.simulator.bitflyer.lightning:Bitflyer",
+    "bybit": "venues.simulator.bybit.trading:Bybit",
     "okx": "venues.simulator.okx.dialect:Okx",
 }
 VOLATILITY = 0.0002  # Of one step of the price.
