@@ -7,13 +7,14 @@ from multiprocessing.pool import ThreadPool
 from madaiops.celery import WORKER_READY
 from madaiops.demo.api_client import ApiError
 from madaiops.drill.judging import DrillError, Result, Shown, Trial, judge, now, require
-from madaiops.drill.stage import QUANTITY, BracketStage, Stage, first_markets
+from madaiops.drill.stage import QUANTITY, BracketStage, Stage
 from madaiops.launcher.process import Process
 from orders.rules.states import State
 from venues.interface import VenueError
 from venues.registry import CAPABILITIES
 from venues.rest import PLACE_TIMEOUT_SECONDS
 from venues.simulator.control import ControlError
+from venues.simulator.core import first_markets
 from venues.simulator.records import Market
 
 type Scenario = Callable[[Stage], Trial]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from madaiops.demo.api_client import ApiClient
@@ -13,19 +12,11 @@ from reconciliation.rules.alert_kinds import AlertKind
 from venues.capabilities import VenueCapabilities
 from venues.registry import CAPABILITIES
 from venues.simulator.control import Control
-from venues.simulator.core import DIALECTS
 from venues.simulator.records import Market
 
 QUANTITY = Decimal(2)
 # True words about a broken stream, or about a killed worker that is slow to come back.
 FAIR_ALERTS = (AlertKind.OUTAGE, AlertKind.STREAM_SILENT, AlertKind.PART_DOWN)
-
-
-def first_markets(venue: str) -> list[Market]:
-    """Its first, and where it has perpetuals beside spot, the first of those."""
-    dialect = resolve_name(DIALECTS[venue])
-    perpetuals = [each for each in dialect.markets if each.rules.perpetual]
-    return [dialect.markets[0], *(perpetuals[:1] if dialect.capabilities.perpetuals else [])]
 
 
 @dataclass

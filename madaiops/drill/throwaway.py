@@ -15,7 +15,7 @@ from django.core.management import CommandError
 from madaiops.access import tokens
 from madaiops.demo.api_client import ApiClient
 from madaiops.drill.judging import wait
-from madaiops.drill.stage import Stage, first_markets
+from madaiops.drill.stage import Stage
 from madaiops.launcher.binaries import programs
 from madaiops.launcher.ports import LOOPBACK, free_port
 from madaiops.launcher.servers import POSTGRES_MAJOR
@@ -23,6 +23,7 @@ from madaiops.launcher.supervisor import Child
 from orders.audit import SYSTEM
 from orders.connectivity import accounts
 from venues.simulator.control import Control
+from venues.simulator.core import first_markets
 from venues.simulator.records import Market
 
 START_SECONDS = 300

@@ -7,13 +7,13 @@ from contextlib import nullcontext
 from decimal import Decimal
 from statistics import mean
 
-from madaiops.drill.stage import first_markets
 from tests.benchmarks.allowance import Allowance
 from tests.benchmarks.bench import running
 from tests.benchmarks.figures import Figure
 from tests.support.bots import MARKET, Bot
 from tests.support.waiting import wait_until
 from venues.registry import CAPABILITIES
+from venues.simulator.core import first_markets
 
 ROUNDS, SLOW_ROUNDS, PAUSES = 20, 3, 8
 BINANCE = "binance-spot"

@@ -18,7 +18,7 @@ from venues.simulator.exchange import Exchange
 from venues.simulator.faults import Fault, Faults, Kind, without
 from venues.simulator.journal import Journal
 from venues.simulator.limits import Limits
-from venues.simulator.records import Change
+from venues.simulator.records import Change, Market
 from venues.simulator.streams import Streams
 from venues.simulator.views import Lag, View
 from venues.transport import Reply
@@ -47,6 +47,13 @@ class Answer:
 
 CUT = Answer(None)
 SILENCE = Answer(None, math.inf)
+
+
+def first_markets(venue: str) -> list[Market]:
+    """Its first, and where it has perpetuals beside spot, the first of those."""
+    dialect = resolve_name(DIALECTS[venue])
+    perpetuals = [each for each in dialect.markets if each.rules.perpetual]
+    return [dialect.markets[0], *(perpetuals[:1] if dialect.capabilities.perpetuals else [])]
 
 
 class Simulator:

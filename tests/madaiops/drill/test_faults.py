@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from madaiops.demo.api_client import ApiClient
 from madaiops.drill import judging, report, scenarios
-from madaiops.drill.stage import Stage, first_markets
+from madaiops.drill.stage import Stage
 from venues.registry import CAPABILITIES
+from venues.simulator.core import first_markets
 
 pytestmark = pytest.mark.simulation
 
