@@ -1,6 +1,7 @@
 """The drill's scenarios on the shared installation: every venue, and with the stream muted."""
 
 from functools import partial
+from itertools import batched
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +13,13 @@ from venues.registry import CAPABILITIES
 from venues.simulator.core import first_markets
 
 pytestmark = pytest.mark.simulation
+
+MOST_ACCOUNTS = 24  # At once, on an installation that shares two cores with the other tests.
+OTHER_DRILLS = [
+    (venue, *each)
+    for venue in sorted(CAPABILITIES.keys() - {"binance-spot"})
+    for each in scenarios.offered_by(venue)
+]
 
 
 def cut_after_executing(stage):
@@ -52,13 +60,9 @@ def test_one_order_is_placed_and_displayed_with_the_stream_up_or_muted(new_stage
     assert {"cut_connection", "late_request"} <= doubted
 
 
-def test_every_other_venue_keeps_what_its_contract_allows(new_stage):
-    venues = sorted(CAPABILITIES.keys() - {"binance-spot"})
-    casts = [
-        (scenario, new_stage(venue, market=market))
-        for venue in venues
-        for scenario, market in scenarios.offered_by(venue)
-    ]
+@pytest.mark.parametrize("drills", list(batched(OTHER_DRILLS, MOST_ACCOUNTS, strict=False)))
+def test_every_other_venue_keeps_what_its_contract_allows(new_stage, drills):
+    casts = [(scenario, new_stage(venue, market=market)) for venue, scenario, market in drills]
 
     results = scenarios.run(casts)
 
