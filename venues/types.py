@@ -48,6 +48,12 @@ class OrderType(StrEnum):
     STOP = "stop"
     STOP_LIMIT = "stop_limit"
 
+    @classmethod
+    def having(cls, price: bool, stop_price: bool) -> OrderType:
+        if stop_price:
+            return cls.STOP_LIMIT if price else cls.STOP
+        return cls.LIMIT if price else cls.MARKET
+
 
 class TimeInForce(StrEnum):
     GTC = "GTC"

@@ -61,16 +61,13 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport | None:
             reason or f"It is a take-profit: it waits for the price to {way} to {plain(trigger)}"
         )
         price, trigger = price or trigger, None
-    kinds = (
-        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
-    )
     in_force = row.get("timeInForce") if row["orderType"] == "Limit" else None
     forced = _FORCED_ORDERS.get(row.get("createType"), "")
     return ExecutionReport(
         terms=Terms(
             symbol=rules.symbol,
             side=side,
-            type=kinds[price is not None],
+            type=OrderType.having(price is not None, bool(trigger)),
             quantity=quantity or executed,  # Zero is "the whole position".
             price=price,
             stop_price=trigger,

@@ -223,13 +223,10 @@ def _terms(
     trigger: Decimal | None,
 ) -> Terms:
     """The nearest terms that we know, since the owner may place any kind of order by hand."""
-    kinds = (
-        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
-    )
     return Terms(
         symbol=rules.symbol,
         side=Side(row["side"]),
-        type=kinds[price is not None],
+        type=OrderType.having(price is not None, bool(trigger)),
         quantity=quantity,
         price=price,
         stop_price=trigger,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 MINUTE_MS = 60_000
+DAY_MS = 1440 * MINUTE_MS
 MINUTES_KEPT = 1440
 
 

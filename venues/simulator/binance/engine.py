@@ -14,7 +14,6 @@ from venues.simulator.faults import Kind
 from venues.simulator.records import Denial, Denied, Market, Order, Trade
 from venues.types import InstrumentSpec, Status, Terms
 
-DAY_MS = 86_400_000
 MAX_PAGE = 1000
 
 

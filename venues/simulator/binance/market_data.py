@@ -1,20 +1,22 @@
 """The public data that bots read from both of Binance's engines: candles, the book and tickers."""
 
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from venues.simulator.binance.engine import DAY_MS, Engine, page_size
+from venues.simulator.binance.engine import Engine, page_size
 from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.params import Params
 from venues.simulator.dialect import Call
-from venues.simulator.exchange import PRICE_LEVELS
+from venues.simulator.public_data import (
+    NOMINAL_QUANTITY,
+    book_prices,
+    last_day,
+    shown_depth,
+)
 from venues.simulator.records import Market
-from venues.simulator.tape import MINUTE_MS
+from venues.simulator.tape import DAY_MS, MINUTE_MS
 
-# Stands for every volume, and for a depth that has no limit. Bots skip a market that shows none.
-NOMINAL_QUANTITY = Decimal(1000)
 INTERVAL_MINUTES = {
     **{f"{count}m": count for count in (1, 3, 5, 15, 30)},
     **{f"{count}h": count * 60 for count in (1, 2, 4, 6, 8, 12)},
@@ -59,23 +61,19 @@ class MarketData:
         ]
 
     def _book(self, call: Call, params: Params) -> Any:
-        """What an order that takes would meet."""
         market = self._engine.market(params.need("symbol"))
-        steps = [n * market.rules.tick for n in range(min(page_size(params), PRICE_LEVELS))]
-        depth = _depth(market)
-        return {
-            "lastUpdateId": self._engine.clock.now_ms(),
-            "bids": [[digits(market.price - step), depth] for step in steps if step < market.price],
-            "asks": [[digits(market.price + step), depth] for step in steps],
-        }
+        bids, asks = (
+            [[digits(price), _depth(market)] for price in side]
+            for side in book_prices(market, page_size(params))
+        )
+        return {"lastUpdateId": self._engine.clock.now_ms(), "bids": bids, "asks": asks}
 
     def _rows(self, row: Callable[[Market], Any], call: Call, params: Params) -> Any:
         rows = [row(market) for market in self._engine.chosen(params)]
         return rows[0] if "symbol" in params else rows
 
     def _day(self, market: Market) -> dict[str, Any]:
-        now_ms, tape = self._engine.clock.now_ms(), self._engine.exchange.tapes[market.rules.symbol]
-        (day,) = tape.candles(range(now_ms - DAY_MS, now_ms, DAY_MS + 1), market.price)
+        day = last_day(self._engine.exchange, market)
         return {
             **_best(market),
             "openPrice": digits(day.open),
@@ -85,7 +83,7 @@ class MarketData:
             "volume": digits(NOMINAL_QUANTITY),
             "quoteVolume": digits(NOMINAL_QUANTITY * day.close),
             "openTime": day.time_ms,
-            "closeTime": now_ms,
+            "closeTime": day.time_ms + DAY_MS,
         }
 
 
@@ -102,4 +100,4 @@ def _best(market: Market) -> dict[str, Any]:
 
 
 def _depth(market: Market) -> str:
-    return digits(market.depth or NOMINAL_QUANTITY)
+    return digits(shown_depth(market))

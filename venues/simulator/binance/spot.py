@@ -10,7 +10,7 @@ from venues.binance.capabilities import SPOT
 from venues.capabilities import Oco
 from venues.simulator.binance import spot_rules
 from venues.simulator.binance import spot_wire as wire
-from venues.simulator.binance.engine import DAY_MS, Engine
+from venues.simulator.binance.engine import Engine
 from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.market_data import MarketData, no_markets_at
 from venues.simulator.binance.params import ApiError, Params, missing
@@ -24,6 +24,7 @@ from venues.simulator.faults import Kind
 from venues.simulator.limits import LIFTED_AMOUNT
 from venues.simulator.records import Change, Denial, Denied, Market, Order
 from venues.simulator.streams import Line
+from venues.simulator.tape import DAY_MS
 from venues.types import InstrumentSpec, Status
 
 _NEW_ORDER = (

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from venues.simulator.binance.engine import DAY_MS, page_size
+from venues.simulator.binance.engine import page_size
 from venues.simulator.binance.gateway import Route
 from venues.simulator.binance.params import ApiError, Params
 from venues.simulator.binance.spot_commands import DUST_TARGET
 from venues.simulator.dialect import Call, Dialect
 from venues.simulator.records import Entry
+from venues.simulator.tape import DAY_MS
 from venues.types import ActivityKind, plain
 
 

@@ -11,7 +11,7 @@ from venues.binance.capabilities import USDM
 from venues.binance.usdm_parsing import STOP_SUFFIX
 from venues.simulator.binance import usdm_rules
 from venues.simulator.binance import usdm_wire as wire
-from venues.simulator.binance.engine import DAY_MS, Engine, page_size
+from venues.simulator.binance.engine import Engine, page_size
 from venues.simulator.binance.gateway import Route, digits
 from venues.simulator.binance.listen_keys import ListenKeys
 from venues.simulator.binance.market_data import MarketData, no_markets_at
@@ -21,13 +21,14 @@ from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call
 from venues.simulator.faults import Kind
 from venues.simulator.margin import Margin, Position
+from venues.simulator.public_data import FUNDING_INTERVAL_MS
 from venues.simulator.records import Change, Denial, Market, Order
 from venues.simulator.streams import Line
+from venues.simulator.tape import DAY_MS
 from venues.simulator.views import View
 from venues.types import POSITION_PREFIX, ZERO, InstrumentSpec, Status, TimeInForce, position_key
 
 UNFILLED_KEPT_MS = 3 * DAY_MS
-FUNDING_INTERVAL_MS = DAY_MS // 3
 _TERMS = "symbol side type positionSide timeInForce quantity price reduceOnly newOrderRespType"
 
 

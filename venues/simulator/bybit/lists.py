@@ -8,11 +8,12 @@ from typing import Any
 
 from venues.simulator.bybit import wire
 from venues.simulator.bybit.gateway import Declined
-from venues.simulator.bybit.markets import DAY_MS, category_of, chosen, page_size
+from venues.simulator.bybit.markets import category_of, chosen, page_size
 from venues.simulator.dialect import Call, Dialect
 from venues.simulator.faults import Kind
 from venues.simulator.records import Change, Entry, Order, Trade
 from venues.simulator.routing import Params, Route
+from venues.simulator.tape import DAY_MS
 from venues.simulator.views import View
 from venues.types import ActivityKind, InstrumentSpec
 

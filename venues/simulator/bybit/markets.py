@@ -7,14 +7,19 @@ from typing import Any
 from venues.simulator.bybit.gateway import Declined
 from venues.simulator.dialect import Call
 from venues.simulator.exchange import PRICE_LEVELS, Exchange
+from venues.simulator.public_data import (
+    FUNDING_INTERVAL_MS,
+    NOMINAL_QUANTITY,
+    book_prices,
+    last_day,
+    published_funding,
+    shown_depth,
+)
 from venues.simulator.records import Market
 from venues.simulator.routing import Params, Route
 from venues.simulator.tape import MINUTE_MS
 from venues.types import InstrumentSpec, plain
 
-DAY_MS = 1440 * MINUTE_MS
-FUNDING_INTERVAL_MS = 480 * MINUTE_MS
-NOMINAL_QUANTITY = Decimal(1000)  # Every volume, and a depth that has no limit.
 _INTERVAL_MINUTES = {str(n): n for n in (1, 3, 5, 15, 30, 60, 120, 240, 360, 720)} | {"D": 1440}
 
 
@@ -112,9 +117,8 @@ class MarketData:
         return {"category": params["category"], "list": listed}
 
     def _ticker(self, market: Market) -> dict[str, Any]:
-        now_ms, tape = self._clock.now_ms(), self._exchange.tapes[market.rules.symbol]
-        (day,) = tape.candles(range(now_ms - DAY_MS, now_ms, DAY_MS + 1), market.price)
-        price, depth = plain(market.price), plain(market.depth or NOMINAL_QUANTITY)
+        now_ms, day = self._clock.now_ms(), last_day(self._exchange, market)
+        price, depth = plain(market.price), plain(shown_depth(market))
         row = {
             "symbol": market.rules.venue_symbol,
             **dict.fromkeys(("lastPrice", "bid1Price", "ask1Price"), price),
@@ -145,8 +149,7 @@ class MarketData:
                 "fundingRate": plain(each.rate),
                 "fundingRateTimestamp": str(each.time_ms),
             }
-            for each in reversed(market.funding)
-            if each.published_ms <= self._clock.now_ms()
+            for each in published_funding(self._exchange, market)
         ]
         return {"category": params["category"], "list": listed[: page_size(params, 200, 200)]}
 
@@ -171,12 +174,12 @@ class MarketData:
     def _book(self, call: Call, params: Params) -> Any:
         market, now_ms = named(self._exchange, params), self._clock.now_ms()
         levels = page_size(params, 25 if market.rules.perpetual else 1, PRICE_LEVELS)
-        price, depth = market.price, plain(market.depth or NOMINAL_QUANTITY)
-        steps = [level * market.rules.tick for level in range(levels)]
+        depth = plain(shown_depth(market))
+        bids, asks = ([[plain(x), depth] for x in side] for side in book_prices(market, levels))
         return {
             "s": market.rules.venue_symbol,
-            "b": [[plain(price - step), depth] for step in steps if step < price],
-            "a": [[plain(price + step), depth] for step in steps],
+            "b": bids,
+            "a": asks,
             **dict.fromkeys(("ts", "cts", "u", "seq"), now_ms),
         }
 

@@ -182,11 +182,10 @@ def _terms(market: Market, params: Params) -> tuple[Terms, dict[str, Any]]:
         if unit == "quoteCoin" and not is_limit:
             notes["value"] = plain(quantity)
             quantity = quantity / (trigger or market.price) // rules.step * rules.step
-    kinds = (
-        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
-    )
     in_force = params.get("timeInForce", "GTC")
-    terms = Terms(rules.symbol, side, kinds[is_limit], quantity, stop_price=trigger)
+    terms = Terms(
+        rules.symbol, side, OrderType.having(is_limit, bool(trigger)), quantity, stop_price=trigger
+    )
     terms = replace(terms, reduce_only=rules.perpetual and params.get("reduceOnly") is True)
     if is_limit:
         post_only = in_force == "PostOnly"

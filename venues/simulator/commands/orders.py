@@ -34,15 +34,10 @@ class Orders(CommandGroup):
         client_order_id: str = "",
     ) -> dict[str, Any]:
         """The owner places an order by hand: at the market, unless it has a price."""
-        kinds = (
-            (OrderType.STOP, OrderType.STOP_LIMIT)
-            if stop_price
-            else (OrderType.MARKET, OrderType.LIMIT)
-        )
         terms = Terms(
             self._market(symbol).rules.symbol,
             Side(side.lower()),
-            kinds[bool(price)],
+            OrderType.having(bool(price), bool(stop_price)),
             positive(quantity),
             positive(price) if price else None,
             positive(stop_price) if stop_price else None,

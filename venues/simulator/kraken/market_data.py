@@ -6,15 +6,19 @@ from typing import Any
 
 from venues.payload import whole
 from venues.simulator.dialect import Call, Dialect, json_reply
-from venues.simulator.exchange import PRICE_LEVELS
 from venues.simulator.kraken import wire
 from venues.simulator.kraken.gateway import Gateway, Params, Route
+from venues.simulator.public_data import (
+    NOMINAL_QUANTITY,
+    book_prices,
+    last_day,
+    shown_depth,
+)
 from venues.simulator.records import Market
 from venues.simulator.tape import MINUTE_MS
 from venues.types import plain
 
-VOLUME = "1000.00000000"  # Also for a depth that has no limit.
-DAY_MS = 1440 * MINUTE_MS
+VOLUME = wire.digits(NOMINAL_QUANTITY, 8)
 CANDLES = 720
 INTERVALS = (1, 5, 15, 30, 60, 240, 1440, 10080, 21600)
 
@@ -58,8 +62,7 @@ class MarketData:
         return {wire.pair_id(e.rules): self._ticker(e) for e in self._gateway.markets(params)}
 
     def _ticker(self, market: Market) -> dict[str, Any]:
-        now_ms, tape = self._clock.now_ms(), self._exchange.tapes[market.rules.symbol]
-        (day,) = tape.candles(range(now_ms - DAY_MS, now_ms, DAY_MS + 1), market.price)
+        day = last_day(self._exchange, market)
         price = wire.digits(market.price)
         return {
             **dict.fromkeys("ab", (price, "1", _depth(market))),
@@ -74,13 +77,11 @@ class MarketData:
 
     def _book(self, call: Call, params: Params) -> Any:
         market, now = self._gateway.market(params["pair"]), self._clock.now_ms() // 1000
-        levels = range(min(whole(params.get("count", 100)), PRICE_LEVELS))
-
-        def side(sign: int) -> list[Any]:
-            prices = (market.price + sign * level * market.rules.tick for level in levels)
-            return [[wire.digits(each), _depth(market), now] for each in prices if each > 0]
-
-        return {wire.pair_id(market.rules): {"asks": side(1), "bids": side(-1)}}
+        bids, asks = (
+            [[wire.digits(price), _depth(market), now] for price in side]
+            for side in book_prices(market, whole(params.get("count", 100)))
+        )
+        return {wire.pair_id(market.rules): {"asks": asks, "bids": bids}}
 
     def _candles(self, call: Call, params: Params) -> Any:
         market, minutes = self._gateway.market(params["pair"]), whole(params.get("interval", 1))
@@ -126,4 +127,4 @@ def _decimals(step: Decimal) -> int:
 
 
 def _depth(market: Market) -> str:
-    return wire.digits(market.depth, 8) if market.depth else VOLUME
+    return wire.digits(shown_depth(market), 8)

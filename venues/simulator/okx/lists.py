@@ -13,11 +13,11 @@ from venues.simulator.okx.orders import named
 from venues.simulator.okx.wire import Row
 from venues.simulator.records import Entry, Order, Trade
 from venues.simulator.routing import Params, Route
+from venues.simulator.tape import DAY_MS
 from venues.simulator.views import View
 from venues.types import InstrumentSpec
 
 PAGE_SIZE = 100
-DAY_MS = 86_400_000
 UNFILLED_KEPT_MS = 2 * 3_600_000
 ARCHIVE_DAYS = 90
 _STOP_KINDS = ("conditional", "oco", "trigger", "move_order_stop", "chase", "iceberg", "twap")

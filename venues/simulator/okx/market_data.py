@@ -1,22 +1,25 @@
 """The public data: instruments, tickers, funding, the book and candles."""
 
-from decimal import Decimal
 from typing import Any
 
 from venues.simulator.dialect import Call
-from venues.simulator.exchange import PRICE_LEVELS
 from venues.simulator.okx import wire
 from venues.simulator.okx.gateway import Gateway, choice
-from venues.simulator.okx.lists import DAY_MS
 from venues.simulator.okx.wire import Row
+from venues.simulator.public_data import (
+    FUNDING_INTERVAL_MS,
+    NOMINAL_QUANTITY,
+    book_prices,
+    last_day,
+    published_funding,
+    shown_depth,
+)
 from venues.simulator.records import Market
 from venues.simulator.routing import Params, Route
 from venues.simulator.tape import MINUTE_MS
 from venues.types import plain
 
-FUNDING_INTERVAL_MS = DAY_MS // 3
 MOST_CANDLES = 300
-NOMINAL_QUANTITY = Decimal(1000)  # For every volume, and for a depth that has no limit.
 _BAR_MINUTES = {
     **{f"{count}m": count for count in (1, 3, 5, 15, 30)},
     **{f"{count}H": count * 60 for count in (1, 2, 4)},
@@ -59,8 +62,7 @@ class MarketData:
         ]
 
     def _ticker(self, market: Market) -> Row:
-        now_ms, tape = self._clock.now_ms(), self._gateway.exchange.tapes[market.rules.symbol]
-        (day,) = tape.candles(range(now_ms - DAY_MS, now_ms, DAY_MS + 1), market.price)
+        day = last_day(self._gateway.exchange, market)
         volume, in_currency, _ = _volumes(market)
         return {
             **wire.instrument(market.rules),
@@ -71,22 +73,16 @@ class MarketData:
             "low24h": plain(day.low),
             "vol24h": volume,
             "volCcy24h": in_currency,
-            "ts": str(now_ms),
+            "ts": str(self._clock.now_ms()),
         }
 
     def _book(self, call: Call, params: Params) -> list[Row]:
-        """What an order that takes would meet."""
         market = self._gateway.market(params)
-        steps = [n * market.rules.tick for n in range(min(int(params.get("sz", 1)), PRICE_LEVELS))]
-        sides = {
-            side: [
-                [plain(price), _depth(market), "0", "1"]
-                for step in steps
-                if (price := market.price + direction * step) > 0
-            ]
-            for side, direction in (("bids", -1), ("asks", 1))
-        }
-        return [{**sides, "ts": str(self._clock.now_ms())}]
+        bids, asks = (
+            [[plain(price), _depth(market), "0", "1"] for price in side]
+            for side in book_prices(market, int(params.get("sz", 1)))
+        )
+        return [{"bids": bids, "asks": asks, "ts": str(self._clock.now_ms())}]
 
     def _candles(self, call: Call, params: Params) -> list[Any]:
         market, now_ms = self._gateway.market(params), self._clock.now_ms()
@@ -133,8 +129,7 @@ class MarketData:
                 **dict.fromkeys(("fundingRate", "realizedRate"), plain(each.rate)),
                 "fundingTime": str(each.time_ms),
             }
-            for each in reversed(market.funding)
-            if each.published_ms <= self._clock.now_ms()
+            for each in published_funding(self._gateway.exchange, market)
         ]
 
 
@@ -165,7 +160,7 @@ def _instrument(market: Market) -> Row:
 
 
 def _depth(market: Market) -> str:
-    return wire.size(market.rules, market.depth or NOMINAL_QUANTITY)
+    return wire.size(market.rules, shown_depth(market))
 
 
 def _volumes(market: Market) -> tuple[str, str, str]:

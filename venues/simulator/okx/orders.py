@@ -208,11 +208,16 @@ def _terms(
     reduce_only = params.get("reduceOnly") in (True, "true")
     if reduce_only and not rules.perpetual:
         raise Error(51205)
-    kinds = (
-        (OrderType.STOP, OrderType.STOP_LIMIT) if trigger else (OrderType.MARKET, OrderType.LIMIT)
-    )
     in_force = TimeInForce.GTC if price else None
-    terms = Terms(rules.symbol, side, kinds[bool(price)], quantity, price, trigger, in_force)
+    terms = Terms(
+        rules.symbol,
+        side,
+        OrderType.having(bool(price), bool(trigger)),
+        quantity,
+        price,
+        trigger,
+        in_force,
+    )
     return replace(terms, reduce_only=reduce_only), notes
 
 
