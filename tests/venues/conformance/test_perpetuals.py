@@ -4,12 +4,14 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
+from operator import attrgetter
 
 import pytest
 
 from tests.support.waiting import wait_until
 from tests.venues.conformance import needs
 from tests.venues.conformance.test_money import changes
+from venues.registry import CAPABILITIES
 from venues.symbols import has_settlement_asset
 from venues.types import ActivityKind, OrderType, Result, Side, Status, position_key
 
@@ -77,6 +79,16 @@ def both(desk):
 
 def on(symbol, order):
     return replace(order, terms=replace(order.terms, symbol=symbol))
+
+
+@needs.both_markets
+def test_the_markets_agree_on_what_the_core_asks_of_a_whole_account(venue_name, perpetual):
+    whole = attrgetter(
+        *("client_id_length", "has_stream", "rate_limits", "rounding", "other_rounding"),
+        *("crosses_zero", "forgets_unfilled_orders", "requests_expire", "stops_expire"),
+    )
+    capabilities = CAPABILITIES[venue_name]
+    assert whole(capabilities) == whole(capabilities.perpetuals)
 
 
 @needs.both_markets
