@@ -15,6 +15,7 @@ from typing import Any
 from venues import clock, unreadable
 from venues.binance.wallet_lists import LISTS, Paging, WalletList
 from venues.interface import VenueError
+from venues.paging import Params, by_number, by_offset, pages
 from venues.payload import rows, to_ms, understanding
 from venues.refusals import CLIENT_ERRORS, Refused
 from venues.rest import Endpoint
@@ -88,30 +89,35 @@ class Wallet:
         return found
 
     def _span(self, source: WalletList, start_ms: int, end_ms: int) -> list[Any]:
-        found: list[Any] = []
-        spans = [(start_ms, end_ms)]
-        for _ in range(MOST_PAGES):
-            start_ms, end_ms = spans[-1]
-            params = {**source.params, "startTime": start_ms, "endTime": end_ms}
-            params |= _page_after(len(found), source)
-            page = self._read(source.endpoint, params, partial(_rows_in, source.rows_field))
-            is_full = len(page) >= source.page_size
-            if is_full and source.paging is Paging.NONE and start_ms < end_ms:
-                middle_ms = (start_ms + end_ms) // 2
-                spans[-1:] = (start_ms, middle_ms), (middle_ms + 1, end_ms)
-                continue
+        params = {**source.params, "startTime": start_ms, "endTime": end_ms}
+        read = partial(self._reply, source)
+        rows_in, size = partial(_rows_in, source.rows_field), source.page_size
+        if source.paging is Paging.NONE:
+            return _by_halving(lambda span: rows_in(read(params | span)), size, start_ms, end_ms)
+        turn = by_offset("offset", size)
+        if source.paging is Paging.NUMBERED:
+            params, turn = params | {"current": 1, "size": size}, by_number("current", size)
+        return [row for page in pages(read, params, turn, rows_in) for row in page]
+
+    def _reply(self, source: WalletList, params: Params) -> Any:
+        return self._read(source.endpoint, params, lambda reply: reply)
+
+
+def _by_halving(
+    read: Callable[[dict[str, int]], list[Any]], size: int, start_ms: int, end_ms: int
+) -> list[Any]:
+    found, spans = [], [(start_ms, end_ms)]
+    for _ in range(MOST_PAGES):
+        start_ms, end_ms = spans.pop()
+        page = read({"startTime": start_ms, "endTime": end_ms})
+        if len(page) >= size and start_ms < end_ms:
+            middle_ms = (start_ms + end_ms) // 2
+            spans += (start_ms, middle_ms), (middle_ms + 1, end_ms)
+        else:
             found += page
-            if not is_full or source.paging is Paging.NONE:
-                spans.pop()
-            if not spans:
-                return found
-        raise ValueError("its pages do not end")
-
-
-def _page_after(row_count: int, source: WalletList) -> dict[str, int]:
-    if source.paging is Paging.NUMBERED:
-        return {"current": row_count // source.page_size + 1, "size": source.page_size}
-    return {"offset": row_count} if source.paging is Paging.OFFSET and row_count else {}
+        if not spans:
+            return found
+    raise ValueError("its pages do not end")
 
 
 def _rows_in(field: str, reply: Any) -> list[Any]:
