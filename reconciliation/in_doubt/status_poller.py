@@ -176,7 +176,7 @@ class StatusPoller:
         since, cancel_accepted = _denied_since(asked)
         since = since or now
         ended_at = None
-        if self._capabilities_of(asked).forgets_unfilled_orders:
+        if self._capabilities_of(asked).forgets_unfilled(now - asked.created_at):
             ended_at = forgetting.ended_by(asked.order_state, asked.terms, since, cancel_accepted)
         is_gone, fills = False, []
         if not ended_at:
