@@ -20,9 +20,10 @@ _TO_TRADE = {"modify-trades": "Create & modify orders", "close-trades": "Cancel 
 def key_warnings(info: Any, must_trade: bool) -> list[str]:
     """Unsupported for a key that cannot do the job."""
     granted = rows(info["permissions"])
-    needed = _TO_READ | _TO_TRADE if must_trade else _TO_READ
-    if missing := [words for permission, words in needed.items() if permission not in granted]:
-        raise Unsupported(f"In the key's settings at Kraken, switch on: {'; '.join(missing)}.")
+    needs = {"read all that is needed": _TO_READ, "trade": _TO_TRADE if must_trade else {}}
+    for job, needed in needs.items():
+        if missing := "; ".join(words for right, words in needed.items() if right not in granted):
+            raise Unsupported(f"This key may not {job}. At Kraken, switch on: {missing}.")
     # Kraken's schema and its example spell it differently.
     if any(str(info.get(field, 0)) != "0" for field in ("queryTo", "query_to")):
         raise Unsupported("This key hides what happens after a date. Clear its query end date.")

@@ -12,7 +12,7 @@ import ccxt
 from redis import Redis
 
 from venues import clock
-from venues.budget import Tier
+from venues.budget import Budget, Tier
 from venues.capabilities import RateLimit
 from venues.endpoint import Endpoint
 from venues.interface import REQUEST_LIFETIME, Connection, Throttled, VenueError
@@ -33,7 +33,9 @@ CANCEL_PATIENCE_SECONDS = 5
 SEVERAL_LISTS_SECONDS = 12
 # Requests with an unknown key get the whole address locked out, other accounts' cancels included.
 UNKNOWN_KEY_PAUSE_SECONDS = 30
+LIFTED = 1_000_000  # A limit that only the simulator has.
 
+_BASE64 = re.compile(r"([\w+/]{4})*([\w+/]{2}==|[\w+/]{3}=)?", re.ASCII)
 _send_by: ContextVar[datetime] = ContextVar("send_by")
 
 
@@ -48,6 +50,8 @@ class KrakenCalls(RestVenue):
 
     def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
         super().__init__(connection, redis, transport)
+        if all(each.amount >= LIFTED for each in self._limits):  # The public one is lifted too.
+            self._budget = Budget(redis, self.budget_scope, connection.key, self._limits)
         # By the venue's clock: a step of ours must not use up the key's nonces.
         self._turns = Turns(
             redis, self.budget_scope, connection.key, lambda: to_ms(self._clock.now())
@@ -114,6 +118,8 @@ class KrakenCalls(RestVenue):
     def _in_turn(self, endpoint: Endpoint) -> AbstractContextManager[int]:
         if not endpoint.signed:
             return nullcontext(0)
+        if not _BASE64.fullmatch(self._connection.secret):
+            raise NotSent("The secret is not base64, as Kraken's private keys are; copy it again")
         if endpoint.changes_nothing:
             return self._turns.take(READ_PATIENCE_SECONDS, is_cancel=False)
         if endpoint is not endpoints.PLACE:

@@ -9,7 +9,8 @@ from venues.types import Result
 
 
 def _public(path: str, tier: Tier) -> Endpoint:
-    return Endpoint(("public",), "GET", path, {"public": 1}, tier, signed=False, lane="public")
+    costs, waits = {"public": 1}, tier is not Tier.ROUTINE
+    return Endpoint(("public",), "GET", path, costs, tier, signed=False, lane="public", waits=waits)
 
 
 def _read(path: str, cost: int = 1, tier: Tier = Tier.ROUTINE) -> Endpoint:
@@ -76,5 +77,7 @@ ERRORS = (
     *_rejected("EOrder:Invalid price", "orders limit exceeded", "EService:Market in"),
     *_rejected("EGeneral:Invalid arguments", "ETrade:Invalid request", "EAuth:Account"),
     *_rejected("EAccount:Invalid permissions", "EBM:limit exceeded"),
+    # Any other trouble of a service is no refusal of the order.
+    ErrorMapping(Result.UNKNOWN, {"EService", "EDatabase"}),
 )
 SIGNS_OF_NEW_RULES = r"market in \w+ mode|minimum not met|tick size|invalid price|arguments:volume"

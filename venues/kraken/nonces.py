@@ -11,6 +11,7 @@ Nonces are milliseconds, as is usual. A finer unit would lock other programs out
 """
 
 import hashlib
+import os
 import threading
 import time
 import uuid
@@ -27,10 +28,11 @@ POLL_SECONDS = 0.004
 _TAKE = """
 local holder, is_cancel, least, turn_ms = ARGV[1], ARGV[2] == '1', tonumber(ARGV[3]), ARGV[4]
 if not is_cancel and redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
-if not redis.call('SET', KEYS[1], holder, 'NX', 'PX', turn_ms) then
+if (redis.call('GET', KEYS[1]) or holder) ~= holder then
   if is_cancel then redis.call('SET', KEYS[2], 1, 'PX', 100) end
   return 0
 end
+redis.call('SET', KEYS[1], holder, 'PX', turn_ms)
 redis.call('DEL', KEYS[2])
 local nonce = math.max(least, (tonumber(redis.call('GET', KEYS[3])) or 0) + 1)
 redis.call('SET', KEYS[3], string.format('%d', nonce), 'EX', 86400)
@@ -41,10 +43,11 @@ _GIVE_BACK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KE
 
 class Turns:
     def __init__(self, redis: Redis, scope: str, api_key: str, now_ms: Callable[[], int]) -> None:
-        prefix = f"madaiops:nonce:{scope}:{hashlib.sha256(api_key.encode()).hexdigest()[:16]}"
+        prefix = f"budget:{scope}:{hashlib.sha256(api_key.encode()).hexdigest()[:16]}:nonce"
         self._keys = [f"{prefix}:{each}" for each in ("turn", "cancel", "last")]
         self._take, self._give_back = map(redis.register_script, (_TAKE, _GIVE_BACK))
         self._now_ms, self._last = now_ms, 0
+        self._name = uuid.uuid4().hex
         self._counting = threading.Lock()
         # One cancel and one other request of a process ask Redis. The rest wait behind them.
         self._queues = {True: threading.Lock(), False: threading.Lock()}
@@ -54,7 +57,7 @@ class Turns:
     def take(self, patience_seconds: float, *, is_cancel: bool) -> Iterator[int]:
         """Gives the nonce."""
         with ExitStack() as turn:
-            holder = uuid.uuid4().hex
+            holder = f"{self._name}:{os.getpid()}:{threading.get_ident()}"
             try:
                 nonce = self._wait(holder, is_cancel, time.monotonic() + patience_seconds)
             except RedisError:

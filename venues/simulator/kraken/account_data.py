@@ -9,7 +9,7 @@ from venues.payload import number, whole
 from venues.simulator.dialect import Call, Dialect
 from venues.simulator.faults import Kind
 from venues.simulator.kraken import wire
-from venues.simulator.kraken.gateway import Failure, Gateway, Params, Route, is_set
+from venues.simulator.kraken.gateway import Failure, Gateway, Params, Route, is_set, permissions
 from venues.simulator.records import Entry, Order, Trade
 from venues.simulator.views import View
 from venues.types import ZERO
@@ -145,7 +145,7 @@ class AccountData:
             "apiKey": call.given_key,
             "nonce": str(params["nonce"]),
             "nonceWindow": 0,
-            "permissions": account.settings["permissions"],
+            "permissions": permissions(account),
             "iban": f"AA00 {digits[:4]} {digits[4:8]} {digits[8:]}",
             **dict.fromkeys(("validUntil", "queryFrom", "queryTo"), "0"),
             "ipAllowlist": [],

@@ -16,7 +16,7 @@ from venues.simulator.core import Simulator
 from venues.simulator.dialect import Call, json_reply
 from venues.simulator.faults import Kind
 from venues.simulator.kraken import wire
-from venues.simulator.records import Market
+from venues.simulator.records import Account, Market
 from venues.transport import Reply
 
 type Params = dict[str, Any]
@@ -49,6 +49,14 @@ def params_of(call: Call) -> Params:
 
 def is_set(params: Params, flag: str, default: bool = False) -> bool:
     return str(params.get(flag, default)).lower() == "true"
+
+
+def permissions(account: Account) -> list[str]:
+    settings = account.settings
+    granted = ["query-funds", "query-open-trades", "query-closed-trades", "query-ledger"]
+    granted += ["create-ws-token", *["modify-trades", "close-trades"] * settings["can_trade"]]
+    granted += ["withdraw-funds"] * settings["can_withdraw"]
+    return [each for each in granted if each not in settings["denied"]]
 
 
 class Counters:
@@ -120,7 +128,7 @@ class Gateway:
             if whole(params["nonce"]) <= self._nonces.get(call.given_key, 0):
                 raise Failure("EAPI:Invalid nonce")
             self._nonces[call.given_key] = whole(params["nonce"])
-        if route.permission and route.permission not in account.settings["permissions"]:
+        if route.permission and route.permission not in permissions(account):
             raise Failure("EGeneral:Permission denied")
         if not self.counters.take("calls", call.given_key, route.cost):
             raise Failure("EAPI:Rate limit exceeded")

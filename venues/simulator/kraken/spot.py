@@ -59,10 +59,9 @@ class Kraken(Dialect):
         "margin_positions": (),  # Pairs.
         "credit_used": "0",
         "revoked": False,
-        "permissions": (
-            *("query-funds", "query-open-trades", "query-closed-trades", "query-ledger"),
-            *("modify-trades", "close-trades", "create-ws-token"),
-        ),
+        "can_trade": True,
+        "can_withdraw": False,
+        "denied": (),  # Other permissions that the key lacks, such as "query-ledger".
     }
 
     def __init__(self, simulator: Simulator) -> None:
