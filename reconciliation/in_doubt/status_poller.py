@@ -91,6 +91,9 @@ class StatusPoller:
         provable = resend.provable_from(self._capabilities_of(order), order.order_state)
         if provable and asked_at > provable:
             asked_at = self.venue.server_time()  # A proof cannot rest on our estimate.
+            if asked_at <= provable:  # Some venues tell only whole seconds. A look-up can wait.
+                with open_journal(self.account.pk) as journal:
+                    return self._plan(journal, journal.order(order.pk))
         report = self.venue.look_up(
             order.symbol, venue_order_id=order.venue_order_id, client_order_id=order.client_order_id
         )

@@ -108,14 +108,17 @@ class _Run:
             halts.follow(self.account, venue_for(self.account), names)
 
     def _watch_prices(self) -> None:
-        """Those that cost nothing are kept up without a loss limit too, for slippage."""
+        """For a loss limit or a held target. Those that cost nothing also for slippage."""
         account, state = self.account, self.pass_state
-        if account.capabilities.streams_prices and wants_prices(account, state):
+        is_awaited = bool(bracket_queries.symbols_to_look_at(account.pk))
+        if (is_awaited or account.capabilities.streams_prices) and wants_prices(account, state):
             state.prices_asked_at = self.started_at
         elif not daily_loss.watched(account):
             return
         pricing.read_symbols(account, venue := venue_for(account))
         daily_loss.check(account, venue)
+        if is_awaited:
+            look_at_brackets(account.pk)
 
     def _list_open_orders(self, symbols: list[str]) -> float:
         """Returns what that has cost."""
