@@ -211,8 +211,8 @@ class Kraken(KrakenCalls):
             # In this sequence, one that ends in between is in the second list.
             by_id = {"cl_ord_id": client_order_id}
             return self._read(
-                endpoints.LOOK_UP_OPEN, by_id, lambda reply: latest(reply["open"])
-            ) or self._read(endpoints.LOOK_UP_CLOSED, by_id, lambda reply: latest(reply["closed"]))
+                endpoints.OPEN_ORDERS, by_id, lambda reply: latest(reply["open"])
+            ) or self._read(endpoints.CLOSED_ORDERS, by_id, lambda reply: latest(reply["closed"]))
         try:
             return self._one(endpoints.LOOK_UP, {"txid": venue_order_id}, latest)
         except Refused as error:

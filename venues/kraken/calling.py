@@ -12,7 +12,7 @@ import ccxt
 from redis import Redis
 
 from venues import clock
-from venues.budget import Budget, Tier
+from venues.budget import Budget
 from venues.capabilities import RateLimit
 from venues.endpoint import Endpoint
 from venues.interface import REQUEST_LIFETIME, Connection, Throttled, VenueError
@@ -30,7 +30,7 @@ DEADLINE_AHEAD = timedelta(seconds=3)
 READ_PATIENCE_SECONDS = 2
 CANCEL_PATIENCE_SECONDS = 5
 # Lists are read in sets. A caller that came back as soon as one is paid for would never finish.
-SEVERAL_LISTS_SECONDS = 12
+SEVERAL_LISTS_SECONDS = 13
 # Requests with an unknown key get the whole address locked out, other accounts' cancels included.
 UNKNOWN_KEY_PAUSE_SECONDS = 30
 LIFTED = 1_000_000  # A limit that only the simulator has.
@@ -90,7 +90,7 @@ class KrakenCalls(RestVenue):
         try:
             reply = super()._fetch(endpoint, params)
         except Throttled as error:
-            if endpoint.signed and endpoint.tier is Tier.ROUTINE:
+            if endpoint in endpoints.LISTS and "cl_ord_id" not in params:
                 error.retry_after_seconds += SEVERAL_LISTS_SECONDS
             raise
         if endpoint is endpoints.PAIRS and self._connection.base_url:

@@ -13,7 +13,7 @@ def _public(path: str, tier: Tier) -> Endpoint:
     return Endpoint(("public",), "GET", path, costs, tier, signed=False, lane="public", waits=waits)
 
 
-def _read(path: str, cost: int = 1, tier: Tier = Tier.ROUTINE) -> Endpoint:
+def _read(path: str, cost: int = 1, tier: Tier = Tier.URGENT) -> Endpoint:
     costs = {"calls": cost}
     return Endpoint(("private",), "POST", path, costs, tier, lane="calls", changes_nothing=True)
 
@@ -24,18 +24,18 @@ ALL_PRICES = _public("Ticker", Tier.URGENT)
 PAIRS = _public("AssetPairs", Tier.URGENT)
 TIME = _public("Time", Tier.CANCEL)
 # Cancels are no calls, so their reserve is left to the balances, which every pass begins with.
+# A proof of absence needs the lists too, so they are as urgent as a look-up.
 BALANCES = _read("BalanceEx", tier=Tier.CANCEL)
-LOOK_UP = _read("QueryOrders", tier=Tier.URGENT)
-LOOK_UP_OPEN = _read("OpenOrders", tier=Tier.URGENT)
-LOOK_UP_CLOSED = _read("ClosedOrders", tier=Tier.URGENT)
-STREAM_TOKEN = _read("GetWebSocketsToken", tier=Tier.URGENT)
-KEY_INFO = _read("GetApiKeyInfo", tier=Tier.URGENT)
-MARGIN_POSITIONS = _read("OpenPositions", tier=Tier.URGENT)
+LOOK_UP = _read("QueryOrders")
+STREAM_TOKEN = _read("GetWebSocketsToken")
+KEY_INFO = _read("GetApiKeyInfo")
+MARGIN_POSITIONS = _read("OpenPositions")
 OPEN_ORDERS = _read("OpenOrders")
 CLOSED_ORDERS = _read("ClosedOrders")
 TRADES = _read("TradesHistory", 2)
 LEDGER = _read("Ledgers", 2)
-FEE_RATES = _read("TradeVolume")
+FEE_RATES = _read("TradeVolume", tier=Tier.ROUTINE)
+LISTS = (OPEN_ORDERS, CLOSED_ORDERS, TRADES, LEDGER)
 PLACE = Endpoint(("private",), "POST", "AddOrder", {"orders": 1})
 CANCEL = Endpoint(("private",), "POST", "CancelOrder", {}, Tier.CANCEL)
 CANCEL_BATCH = Endpoint(("private",), "POST", "CancelOrderBatch", {}, Tier.CANCEL)

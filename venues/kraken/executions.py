@@ -8,7 +8,7 @@ from typing import Any
 from venues.kraken import parsing
 from venues.payload import amount, evidence, from_iso, name, number, optional
 from venues.recent import Recent
-from venues.types import ZERO, ExecutionReport, Fill, InstrumentSpec, Status, Terms
+from venues.types import ZERO, ExecutionReport, Fill, InstrumentSpec, OrderType, Status, Terms
 
 REMEMBERED_ORDERS = 20_000
 
@@ -49,7 +49,8 @@ class Executions:
 
 
 def _opening(row: Any) -> ExecutionReport | None:
-    """An order for a sum of money has no quantity, and one on margin is not ours to book."""
+    """An order for a sum of money has no quantity, and one with a relative price no price yet.
+    One on margin is not ours to book."""
     if not (row.get("order_qty") and "symbol" in row) or row.get("margin"):
         return None
     terms = parsing.terms(
@@ -62,6 +63,8 @@ def _opening(row: Any) -> ExecutionReport | None:
         row.get("time_in_force"),
         row.get("post_only") is True,
     )
+    if terms.type is not OrderType.MARKET and not (terms.price or terms.stop_price):
+        return None
     is_new = row["exec_type"] == "pending_new"
     client_id = optional(name, row.get("cl_ord_id")) or ""
     created_at = from_iso(row["timestamp"]) if is_new else None

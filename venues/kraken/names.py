@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from venues.dollars import DOLLARS
+from venues.dollars import dollar_price
 
 _SHORT = {"BTC": "XBT", "DOGE": "XDG"}
 # A table, since XTZ and ZRX have no prefix.
@@ -22,12 +22,12 @@ def asset(their_name: str) -> str:
     return _USUAL.get(coin, coin) + dot + suffix
 
 
-def pair_names(base: str, quote: str) -> tuple[str, str]:
-    """The short one, as orders have it, and the one that an old pair has in trades and tickers."""
-    return (
-        _SHORT.get(base, base) + _SHORT.get(quote, quote),
-        _IDS.get(base, base) + _IDS.get(quote, quote),
-    )
+def pair_names(base: str, quote: str) -> list[str]:
+    """The short one, as orders have it, and any that an old pair has in trades and tickers."""
+    short = _SHORT.get(base, base) + _SHORT.get(quote, quote)
+    if base not in _IDS and base != "USDT":  # AIO/USD is not AIOZUSD: that is AIOZ/USD.
+        return [short]
+    return [short, _IDS.get(base, base) + _IDS.get(quote, quote)]
 
 
 def price_in(base: str, quote: str, tickers: Mapping[str, Decimal]) -> Decimal | None:
@@ -39,15 +39,6 @@ def usd_price(asset: str, tickers: Mapping[str, Decimal]) -> Decimal | None:
     coin, dot, _ = asset.partition(".")
     if dot:
         return usd_price(coin, tickers) or usd_price(coin.rstrip("0123456789"), tickers)
-    if asset in DOLLARS:
-        return Decimal(1)
-    for dollar in ("USD", "USDT", "USDC"):
-        if price := price_in(asset, dollar, tickers):
-            return price
-        if price := price_in(dollar, asset, tickers):  # As in USD/JPY.
-            return 1 / price
-    for other in ("EUR", "BTC"):
-        price, rate = price_in(asset, other, tickers), price_in(other, "USD", tickers)
-        if price and rate:
-            return price * rate
-    return None
+    pairs = ((asset, "USD"), ("USD", asset), (asset, "BTC"), ("BTC", "USD"))
+    prices = {"".join(pair): price for pair in pairs if (price := price_in(*pair, tickers))}
+    return dollar_price(asset, prices)

@@ -101,6 +101,8 @@ def terms(
 ) -> Terms:
     """Leaves out what the type does not have."""
     kind = _ALL_TYPES[their_type]
+    if kind is OrderType.STOP_LIMIT and not price:  # A trailing one has none until it triggers.
+        kind = OrderType.STOP
     has_limit = kind in (OrderType.LIMIT, OrderType.STOP_LIMIT)
     lasts = next((e for e in _IMMEDIATE if e == (time_in_force or "").upper()), TimeInForce.GTC)
     return Terms(
@@ -143,6 +145,7 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
     described, flags = row["descr"], row["oflags"].split(",")
     their_type, executed = described["ordertype"], amount(row["vol_exec"])
     first, second = _absolute(described["price"]), _absolute(described["price2"])
+    is_trailing, trigger = their_type.startswith("trailing"), _absolute(row["stopprice"])
     asked = terms(
         rules.symbol,
         described["type"],
@@ -150,7 +153,7 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport:
         # With viqc the volume is a sum of money, and the quantity is what that has bought.
         executed if "viqc" in flags and executed else amount(row["vol"]),
         second if their_type.endswith("-limit") else first,
-        _absolute(row["stopprice"]) if their_type.startswith("trailing") else first,
+        trigger if is_trailing else first or trigger,
         row.get("time_in_force"),
         "post" in flags,
     )
