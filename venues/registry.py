@@ -10,6 +10,7 @@ from venues.bitflyer.capabilities import BITFLYER
 from venues.bybit.capabilities import BYBIT
 from venues.capabilities import VenueCapabilities
 from venues.interface import Connection, Venue
+from venues.kraken.capabilities import KRAKEN
 from venues.okx.capabilities import OKX
 from venues.transport import HttpTransport, Transport
 
@@ -20,6 +21,7 @@ _VENUES: list[tuple[VenueCapabilities, str]] = [
     (BITFLYER, "venues.bitflyer.adapter:Bitflyer"),
     (BYBIT, "venues.bybit.adapter:Bybit"),
     (OKX, "venues.okx.adapter:Okx"),
+    (KRAKEN, "venues.kraken.adapter:Kraken"),
 ]
 
 CAPABILITIES: dict[str, VenueCapabilities] = {each.name: each for each, _ in _VENUES}

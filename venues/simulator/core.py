@@ -30,6 +30,7 @@ DIALECTS = {
     "bitflyer": "venues.simulator.bitflyer.lightning:Bitflyer",
     "bybit": "venues.simulator.bybit.trading:Bybit",
     "okx": "venues.simulator.okx.dialect:Okx",
+    "kraken": "venues.simulator.kraken.spot:Kraken",
 }
 VOLATILITY = 0.0002  # Of one step of the price.
 DEPTH_VALUES = (200, 5000)  # The range of what one price level offers, in the quote asset.
