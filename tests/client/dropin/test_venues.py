@@ -10,10 +10,13 @@ from venues.registry import CAPABILITIES
 
 pytestmark = pytest.mark.production
 
+BOTH = "BTC/USDT,BTC/USDT:USDT"
 # The venue, the account's symbols, ccxt's symbol, and a size in the base asset.
 MARKETS = [
     ("alpaca", "AAPL,MSFT", "AAPL/USD", 10),
     ("bitflyer", "BTC/JPY,ETH/JPY", "BTC/JPY", 0.02),
+    ("okx", BOTH, "BTC/USDT", 0.02),
+    ("okx", BOTH, "BTC/USDT:USDT", 0.02),
 ]
 
 
