@@ -1,6 +1,7 @@
 """Alpaca's assets, orders, fills and positions, as our types. Pure functions."""
 
 from collections.abc import Container
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -65,6 +66,8 @@ def rules(asset: Any) -> InstrumentSpec:
 def order(row: Any) -> ExecutionReport:
     word, terms, executed = name(row["status"]), _terms(row), amount(row["filled_qty"])
     status, reason = _STATUSES.get(word, (Status.UNKNOWN, f"Unknown status {word}"))
+    if status is Status.FILLED and not terms.quantity:
+        terms = replace(terms, quantity=executed)
     if word == "calculated" and 0 < terms.quantity <= executed:
         status, reason = Status.FILLED, ""
     return ExecutionReport(
@@ -134,9 +137,11 @@ def positions(reply: Any) -> dict[str, tuple[Decimal, PositionDetail]]:
 
 
 def _oco_group(row: Any, terms: Terms) -> str:
-    """The orders of a group share no id. But they are made together, for one quantity."""
+    """Where the orders of a group share no id, they were made together, for one quantity."""
     if row.get("order_class") not in ("oco", "bracket"):
         return ""
+    if row.get("group_id"):
+        return name(row["group_id"])
     created_at = from_iso(row.get("created_at") or row["submitted_at"])
     return f"{terms.quantity} at {created_at:%Y-%m-%dT%H:%M:%S}"
 
@@ -152,8 +157,8 @@ def _terms(row: Any) -> Terms:
         symbol=name(row["symbol"]),
         side=_SIDES[row["side"]],
         type=kind,
-        # An order for a sum of money has no quantity of its own.
-        quantity=amount(row.get("qty") or row["filled_qty"]),
+        # An order for a sum of money has no quantity until it has filled.
+        quantity=ZERO if row.get("notional") else amount(row["qty"]),
         price=_price(row, "limit_price") if has_limit else None,
         stop_price=_price(row, "stop_price") if has_stop else None,
         time_in_force=_TIMES_IN_FORCE.get(row["time_in_force"], TimeInForce.DAY),

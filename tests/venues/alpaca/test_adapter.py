@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from venues.alpaca import parsing
 from venues.interface import Unsupported, VenueError
 from venues.transport import NoReply, Reply
 from venues.types import ActivityKind, Result, Status
@@ -91,3 +92,28 @@ def test_an_order_of_option_legs_is_passed_over(desk):
 def test_the_list_of_assets_serves_where_single_ones_are_not_found(desk):
     desk.tamper(lambda sent, reply: Reply(404, {}, b"") if "/assets/" in sent.url else reply)
     assert desk.venue.listing([desk.symbol, "NOPE"]).rules == [desk.rules]
+
+
+def test_an_orders_fills_take_one_request_however_many_came_since(desk):
+    order = desk.place(quantity=3)
+    for _ in range(150):
+        desk.control.trade(desk.key, desk.symbol, "buy", 1)
+    requests = desk.tamper(lambda request, reply: reply)
+    fills = desk.venue.order_fills(desk.symbol, order.venue_order_id)
+    assert ([each.quantity for each in fills], len(requests)) == ([3], 1)
+
+
+@pytest.mark.parametrize(("status", "quantity"), [("partially_filled", 0), ("filled", 2)])
+def test_an_order_for_a_sum_of_money_has_no_quantity_until_it_has_filled(desk, status, quantity):
+    row = {**desk.look_up(desk.place()).raw, "qty": None, "notional": "900", "filled_qty": "2"}
+    assert parsing.order(row | {"status": status}).terms.quantity == quantity
+
+
+def test_the_orders_of_a_group_are_known_by_its_id_or_else_by_size_and_time(desk):
+    row = {**desk.look_up(desk.rest()).raw, "order_class": "oco"}
+    first, second, cut = (
+        parsing.order(row | more).oco_group
+        for more in ({"group_id": "a"}, {"group_id": "b"}, {"group_id": "a", "qty": "0.5"})
+    )
+    assert first == cut != second
+    assert parsing.order(row).oco_group == parsing.order(row | {"id": "other"}).oco_group != ""

@@ -15,7 +15,7 @@ from venues.types import ZERO, ActivityKind, Status, plain, position_key
 
 NEW_YORK = ZoneInfo("America/New_York")
 _ORDER, _EXECUTION, _EVENT, _SECOND_ROW = "0de40000", "e8ec0000", "e7e00000", "add00000"
-_ASSET = "a55e7000"
+_ASSET, _GROUP = "a55e7000", "0c000000"
 
 
 def order_id(serial: int) -> str:
@@ -84,6 +84,7 @@ def status(order: Order) -> str:
 
 def order(order: Order) -> dict[str, Any]:
     terms, word, changed = order.terms, status(order), stamp(order.updated_ms)
+    partner = order.notes.get("partner")
     return {
         "id": order_id(order.serial),
         "client_order_id": order.client_id,
@@ -107,6 +108,7 @@ def order(order: Order) -> dict[str, Any]:
         if order.executed
         else None,
         "order_class": "oco" if "oco" in order.notes else "",
+        **({"group_id": _uuid(_GROUP, min(order.serial, partner))} if partner else {}),
         "order_type": terms.type,
         "type": terms.type,
         "side": terms.side,
