@@ -13,6 +13,7 @@ QUICK = ("latency", "throughput", "console", "kill", "slow_venue", "idle", "quer
 LONG = (
     "truth",
     "brackets",
+    "loss_limit",
     "batch",
     "false_alarms",
     "history",
