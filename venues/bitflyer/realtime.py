@@ -18,8 +18,8 @@ ORDER_EVENTS = "child_order_events"
 PRICE_CHANNELS = ("lightning_executions_", "lightning_ticker_")
 REFUSED_SECONDS = 60  # bitFlyer may shut out an address that keeps causing errors.
 PERMISSION = (
-    'Give the key the permission "Receive order events". Until then, orders and prices are polled, '
-    "and a fill or a price can be many seconds late."
+    'It needs the permission "Receive order events". Meanwhile orders and prices are polled, so a '
+    "fill or a price can be many seconds late."
 )
 
 

@@ -1,12 +1,16 @@
 """The daily closure, from 04:00 to 04:10 in Japan."""
 
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
+from reconciliation.runs.reading import attempt
 from tests.support import world as worlds
+from tests.support.waiting import wait_until
 from venues.bitflyer.capabilities import BITFLYER
+from venues.interface import VenueError
 from venues.types import Result
 
 BID = "7400000"
@@ -58,6 +62,15 @@ def test_a_closed_market_is_a_halt_only_outside_those_hours(local_desk, clock):
     assert not desk.venue.listing([desk.symbol]).rules[0].trading
     clock.move_to(FOUR)
     assert desk.venue.listing([desk.symbol]).rules[0].trading
+
+
+def test_the_stream_is_cut_and_comes_back(open_desk):
+    desk = open_desk("bitflyer")
+    with closing(desk.venue.subscribe()) as stream:
+        desk.control.close_for_maintenance(0.3)
+        with pytest.raises(VenueError, match="The stream ended"):
+            wait_until(lambda: stream.receive(0.1))
+    wait_until(lambda: not attempt(lambda: desk.venue.subscribe().close()))
 
 
 @pytest.mark.simulation
