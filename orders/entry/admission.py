@@ -74,8 +74,10 @@ def _admit(
         # An operator may also close what the account holds, but not by reversing this strategy.
         reverses = exposure.position(strategy, terms.symbol) * terms.side.sign < 0
         gate.check_reduces(exposure, strategy if reverses else None, terms)
-    elif not by_person:
-        gate.check_coins_are_not_anothers(exposure, strategy, terms)
+    else:
+        gate.check_stop_has_coins(exposure, terms)
+        if not by_person:
+            gate.check_coins_are_not_anothers(exposure, strategy, terms)
     return Admission(check_limits(limiter, strategy, terms, by_person), binds)
 
 

@@ -99,6 +99,18 @@ def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms
         raise OverLimit(f"insufficient coins: {problem}", field="holding")
 
 
+def check_stop_has_coins(exposure: Exposure, terms: Terms) -> None:
+    """A spot venue that locks no coins for a stop would take it, and fail it when it triggers."""
+    symbol = terms.symbol
+    capabilities = exposure.journal.account.capabilities_of(symbol)
+    is_unchecked = not (capabilities.keeps_positions or capabilities.locks_funds)
+    if is_unchecked and terms.type in STOP_TYPES and terms.side == Side.SELL:
+        held = exposure.holding(symbol) + exposure.on_order(None, symbol, Side.BUY)
+        if terms.quantity > held:
+            problem = f"the account has {plain(held)} {symbol}, counting live purchases"
+            raise OverLimit(f"insufficient coins for this stop: {problem}", field="holding")
+
+
 def check_number_of_stops(exits: Exits, field: str) -> None:
     """That one more is within the venue's limit. A bracket has its place before its entry fills."""
     if most := exits.journal.instruments[exits.symbol].rules.max_stops:

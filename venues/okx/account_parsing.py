@@ -1,6 +1,5 @@
 """OKX's account modes, positions, bills and funding, as our types. Pure functions."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -78,16 +77,13 @@ def detail(row: Any) -> PositionDetail:
     return PositionDetail(figure("avgPx"), figure("markPx"), figure("liqPx"), margin)
 
 
-def tied_up(orders: Iterable[Any]) -> dict[str, Decimal]:
-    """By these open spot orders."""
-    locked: dict[str, Decimal] = {}
-    for row in orders:
-        if (rules := instruments.named(row["instId"])) and (price := optional(amount, row["px"])):
-            left = amount(row["sz"]) - amount(row["accFillSz"])
-            paid_in = name(row.get("tradeQuoteCcy") or rules.quote)
-            asset, held = (paid_in, left * price) if row["side"] == "buy" else (rules.base, left)
-            locked[asset] = locked.get(asset, ZERO) + held
-    return locked
+def tied_up(row: Any) -> dict[str, Decimal]:
+    """By an open spot order."""
+    if not ((rules := instruments.named(row["instId"])) and (price := optional(amount, row["px"]))):
+        return {}
+    left = amount(row["sz"]) - amount(row["accFillSz"])
+    paid_in = name(row.get("tradeQuoteCcy") or rules.quote)
+    return {paid_in: left * price} if row["side"] == "buy" else {rules.base: left}
 
 
 def bill(row: Any) -> Activity | None:

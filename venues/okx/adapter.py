@@ -129,7 +129,10 @@ class Okx(OkxTrading):
         if frozen.keys().isdisjoint(DOLLARS):
             return frozen
         pages = self._list(endpoints.OPEN_ORDERS, {"instType": "SPOT"}, "ordId")
-        return parse.tied_up(distinct(pages, "ordId"))
+        locked: dict[str, Decimal] = {}
+        for amounts in each(distinct(pages, "ordId"), parse.tied_up):
+            locked |= {asset: locked.get(asset, ZERO) + held for asset, held in amounts.items()}
+        return locked
 
     def activities(self, since: datetime, gaps: Mapping[str, Decimal] = {}) -> list[Activity]:
         """Each fill adds bills, and few pages a second are allowed. So behind a full page, only

@@ -1,12 +1,14 @@
 """What OKX promises."""
 
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from venues.capabilities import DuplicateRule, RateLimit, VenueCapabilities
 from venues.types import OrderType, TimeInForce
 
 WINDOW_SECONDS = 2
+UNFILLED_KEPT_FOR = timedelta(hours=2)
 
 
 def _per_account(name: str, amount: int) -> RateLimit:
@@ -64,6 +66,7 @@ _SPOT = VenueCapabilities(
     cash=("USDT", "USDC", "USD", "EUR"),
     # A balance has sixteen decimals, and a fill's result may be told with fewer.
     other_rounding=Decimal("0.000002"),
+    forgets_unfilled_after=UNFILLED_KEPT_FOR,
     needs_passphrase=True,
 )
 

@@ -18,6 +18,7 @@ from venues.interface import Connection, VenueError
 from venues.okx import endpoints
 from venues.okx import order_parsing as parse
 from venues.okx.api import OkxApi, only
+from venues.okx.capabilities import UNFILLED_KEPT_FOR
 from venues.okx.endpoints import ENDED_ORDERS, FILLS
 from venues.okx.instruments import naming
 from venues.okx.order_parsing import AT_THE_MARKET, STOP_PREFIX, Stop
@@ -78,7 +79,8 @@ class OkxTrading(OkxApi):
 
     def cancel(self, order: OrderRef) -> Outcome:
         outcome = super().cancel(order)
-        was_refused = outcome.result is Result.UNKNOWN and (outcome.raw or {}).get("status") == 200
+        is_answered = (outcome.raw or {}).get("status") in (200, 400)
+        was_refused = is_answered and outcome.result in (Result.UNKNOWN, Result.REJECTED)
         if not (was_refused and order.venue_order_id.startswith(STOP_PREFIX)):
             return outcome
         try:  # The stop may have triggered.
@@ -185,7 +187,15 @@ class OkxTrading(OkxApi):
             if report := self._ask_order(rules, "clOrdId", client_order_id):
                 return report
         stop = self._ask_stop(rules, venue_order_id, client_order_id)
-        return self._whole_stop(rules, stop) if stop else None
+        return (
+            None if not stop or self._is_forgotten(rules, stop) else self._whole_stop(rules, stop)
+        )
+
+    def _is_forgotten(self, rules: InstrumentSpec, stop: Stop) -> bool:
+        """OKX keeps a stop for longer than an order of it that has ended unfilled."""
+        is_old = stop.report.time and self.now() - stop.report.time > UNFILLED_KEPT_FOR
+        asked = (self._ask(endpoints.LOOK_UP, rules, "ordId", one) for one in stop.order_ids)
+        return bool(is_old and stop.goes_on and stop.order_ids) and not any(asked)
 
     # Lists.
 

@@ -140,7 +140,7 @@ def test_the_command_watches_and_then_trades(new_bot):
 
 def with_a_stop(world):
     world.venue.trade(world.new, "buy", "10")
-    is_spot = world.simulator.dialect.capabilities.locks_funds  # There the fee is in the coin.
+    is_spot = not world.simulator.dialect.capabilities.keeps_positions  # Its fee is in the coin.
     world.venue.trade(
         world.new, "sell", "9" if is_spot else "10", stop_price="90", client_order_id="bots-stop"
     )

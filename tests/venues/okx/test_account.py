@@ -134,3 +134,10 @@ def test_funding_is_known_while_it_is_settled_and_afterwards(swap, clock):
 def test_many_accounts_at_one_address_take_turns_to_ask_the_time(spot, redis):
     times = [connect(spot, redis).now() for _ in range(12)]
     assert 0 < (times[-1] - times[0]).total_seconds() < 3
+
+
+def test_the_locked_funds_are_those_of_the_spot_orders_on_both_sides(spot):
+    spot.rest(), spot.control.fill(spot.key, spot.rest(quantity=2).venue_order_id, 1)
+    spot.control.trade(spot.key, "ETH/USDT", "sell", 4, 3_100)
+    spot.control.trade(spot.key, "ETH/USDT:USDT", "buy", 4, 2_900)
+    assert spot.venue.holdings().locked == {"USDT": 98_000, "ETH": 4}

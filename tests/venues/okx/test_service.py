@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from orders.errors import OverLimit
 from venues.types import OrderType
 
 SPOT, SWAP = "BTC/USDT", "BTC/USDT:USDT"
@@ -57,3 +58,28 @@ def test_a_gap_on_many_symbols_is_caught_up_within_the_real_limits(make_world):
     world.jump(60)
     assert world.run_until(lambda: world.status.feed == "live") < 15
     assert not world.breaks
+
+
+@pytest.mark.parametrize("is_stop", [False, True])
+def test_an_order_that_was_cancelled_and_forgotten_during_a_long_gap_is_closed(world, is_stop):
+    more = {"type": OrderType.STOP_LIMIT, "stop_price": Decimal(51_000)} if is_stop else {}
+    order = world.working("buy", "0.1", "51000" if is_stop else "49000", **more)
+    world.venue.fault("mute")
+    world.control.set_price(SPOT, 52_000)
+    world.venue.cancel(order.venue_order_id)
+    world.jump(3 * 3600)
+    world.run_until(lambda: order.refresh_from_db() or order.is_closed, 30)
+    assert order.state == "CANCELED" and not world.breaks
+
+
+def test_a_stop_for_more_coins_than_are_held_is_cut_or_refused_and_not_left_to_fail(make_world):
+    world = make_world("okx", [SPOT], balances={"USDT": "100000"})
+    world.filled("buy", "0.1")
+    stop = {"type": OrderType.STOP, "stop_price": Decimal(49_000)}
+    with pytest.raises(OverLimit, match=r"the account has 0\.0999 "):
+        world.place("sell", "0.2", **stop)
+    world.place("sell", "0.1", **stop)
+    world.run_until(world.resting)
+    assert world.resting() == [("sell", Decimal("0.0999"), 49_000)]
+    world.control.set_price(SPOT, 48_000)
+    world.run_until(lambda: not world.position())
