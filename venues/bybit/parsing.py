@@ -60,7 +60,8 @@ def order(rules: InstrumentSpec, row: Any) -> ExecutionReport | None:
         reason = (
             reason or f"It is a take-profit: it waits for the price to {way} to {plain(trigger)}"
         )
-        price, trigger = price or trigger, None
+        nearest = max if side is Side.SELL else min  # It trades no sooner than a limit there would.
+        price, trigger = nearest(trigger, price or trigger), None
     in_force = row.get("timeInForce") if row["orderType"] == "Limit" else None
     forced = _FORCED_ORDERS.get(row.get("createType"), "")
     return ExecutionReport(

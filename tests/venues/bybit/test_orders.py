@@ -44,9 +44,11 @@ def test_a_stop_that_the_market_has_passed_is_refused(local_desk, is_perpetual, 
     assert desk.venue.reserve_orders(10) >= 9
 
 
-def test_a_spot_stop_that_became_a_take_profit_is_not_reported_as_a_stop(spot):
+@pytest.mark.parametrize("kind", [OrderType.STOP, OrderType.STOP_LIMIT])
+def test_a_spot_stop_that_became_a_take_profit_is_not_reported_as_a_stop(spot, kind):
     spot.control.fault("*", "error_before", on="prices")
-    order = spot.place(OrderType.STOP, Side.SELL, stop_price=spot.away(1))
+    limit = spot.price if kind is OrderType.STOP_LIMIT else None
+    order = spot.place(kind, Side.SELL, stop_price=spot.away(1), price=limit)
     report = spot.look_up(order)
     assert (report.terms.type, report.terms.price) == (OrderType.LIMIT, spot.away(1))
     assert "take-profit" in report.reason
