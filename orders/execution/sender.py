@@ -75,7 +75,7 @@ class Sender:
 
     def _in_turn(self, due: Sequence[Order]) -> list[Order]:
         """Exits have the first call on the budget. Only when orders compete for it is the whole
-        queue ranked, which takes a statement."""
+        queue ranked, which takes two statements."""
         in_order = sorted(due, key=lambda each: (not each.is_exit, each.pk))
         is_short = len(due) > self.budget and len(self.unacknowledged) > 1
         if not (

@@ -15,6 +15,7 @@ BOTH = "BTC/USDT,BTC/USDT:USDT"
 MARKETS = [
     ("alpaca", "AAPL,MSFT", "AAPL/USD", 10),
     ("bitflyer", "BTC/JPY,ETH/JPY", "BTC/JPY", 0.02),
+    ("kraken", "BTC/USD", "BTC/USD", 0.02),
     ("bybit", BOTH, "BTC/USDT", 0.02),
     ("bybit", BOTH, "BTC/USDT:USDT", 0.02),
     ("okx", BOTH, "BTC/USDT", 0.02),
