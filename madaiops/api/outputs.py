@@ -160,7 +160,9 @@ class Market(Priced):
     """A rule that the venue does not have is null."""
 
     symbol: str
-    venue_symbol: str
+    venue_symbol: str = Field(
+        description="Order by `symbol` instead: on Bybit, a perpetual's BTCUSDT would mean spot."
+    )
     base: str
     quote: str
     perpetual: bool
