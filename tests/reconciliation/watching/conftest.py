@@ -8,6 +8,20 @@ from tests.madaiops.dashboard.conftest import admin
 
 __all__ = ["admin"]
 
+READS_BY_POST = {
+    "kraken": {
+        *("GetApiKeyInfo", "BalanceEx", "OpenPositions", "Ledgers"),
+        *("OpenOrders", "ClosedOrders", "QueryOrders", "TradesHistory"),
+    }
+}
+
+
+def writes(world):
+    """The requests so far that are not known to be reads."""
+    assert world.sent
+    others = {each.url.rpartition("/")[2] for each in world.sent if each.method != "GET"}
+    return others - READS_BY_POST.get(world.account.venue, set())
+
 
 @pytest.fixture
 def watch(make_world):

@@ -7,6 +7,7 @@ from orders.ledger import reports
 from reconciliation.runs import discovering
 from tests.orders.ledger.conftest import ties
 from tests.orders.unified.conftest import VENUES as UNIFIED
+from tests.reconciliation.watching.conftest import writes
 from venues.registry import CAPABILITIES
 
 SLOW = pytest.mark.simulation
@@ -76,7 +77,7 @@ def test_trades_on_a_new_symbol_give_its_results(watch, venue, has_stream):
     assert abs(period.total.unrealized.exact - 60) < 1
     assert abs(world.position("", world.new) - 6) < Decimal("0.03")  # Fees may be in the coin.
     assert is_ordinary(world)
-    assert {each.method for each in world.sent} == {"GET"}
+    assert not writes(world)
 
 
 @SLOW
@@ -200,6 +201,8 @@ def test_many_new_symbols_are_found_within_the_allowance(watch, venue):
         world.venue.trade(symbol, "buy", "5")
         world.run(5)
     world.run_until(lambda: sorted(orders(world)) == [(n, "buy", "FILLED", 5) for n in names])
+    if any(each.decays for each in world.account.capabilities.rate_limits):
+        world.run(30)  # One pass can fill half of such a counter, so see that it drains again.
     assert world.adapter.budget_use().fullest_share < 0.6
     assert is_ordinary(world)
 

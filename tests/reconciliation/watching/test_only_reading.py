@@ -8,6 +8,7 @@ from orders.entry import cancels, kills
 from orders.errors import Conflict, Invalid
 from orders.models import Account
 from tests.madaiops.dashboard.pages import do, hidden_fields, text
+from tests.reconciliation.watching.conftest import writes
 from tests.support.waiting import wait_until
 from tests.support.world import OPERATOR
 from venues.registry import CAPABILITIES
@@ -33,7 +34,7 @@ def test_the_adapter_writes_nothing_even_with_a_key_that_may(watch, venue):
     ):
         assert outcome.result is Result.NOT_EXECUTED
         assert "only watched" in outcome.reason
-    assert {each.method for each in world.sent} == {"GET"}
+    assert not writes(world)
 
 
 def test_it_refuses_to_act_and_a_kill_of_everything_ends_without_it(watch):
