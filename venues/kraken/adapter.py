@@ -1,7 +1,7 @@
 """The Kraken adapter."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -11,18 +11,17 @@ from typing import Any
 from redis import Redis
 
 from venues.endpoint import Command, Endpoint
-from venues.interface import Connection, Listing, Stream, VenueError
-from venues.kraken import account, endpoints, ledger, names, parsing
-from venues.kraken.calling import KrakenCalls
+from venues.interface import Connection, Stream, VenueError
+from venues.kraken import account, endpoints, ledger, parsing
 from venues.kraken.capabilities import cancel_cost
 from venues.kraken.executions import Executions
 from venues.kraken.history import History, Reuse
+from venues.kraken.markets import KrakenMarkets
 from venues.paging import Page, Params, distinct
 from venues.payload import evidence, name, number, optional, rows, text, whole
 from venues.refusals import Refused
 from venues.rest import CANCEL_TIMEOUT_SECONDS
 from venues.socket_stream import Ping
-from venues.symbols import meant_by
 from venues.transport import Transport
 from venues.types import (
     ZERO,
@@ -31,7 +30,6 @@ from venues.types import (
     FeeRates,
     Fill,
     Holdings,
-    InstrumentSpec,
     OrderRef,
     Outcome,
     Result,
@@ -41,23 +39,17 @@ from venues.types import (
 from venues.unreadable import each
 
 PING = Ping(json.dumps({"method": "ping"}), 20)
-MOST_PAIRS_NAMED = 100
 RECENT = timedelta(minutes=10)  # Where the fills of an order that the venue denies are sought.
 MARGIN = timedelta(seconds=30)  # Before an order's time, which may be our own estimate.
 _TYPE_NAMES = {ours: theirs for theirs, ours in parsing.ORDER_TYPES.items()}
 
 
-class Kraken(KrakenCalls):
+class Kraken(KrakenMarkets):
     order_costs = endpoints.PLACE.costs
     cancel_costs = endpoints.CANCEL.costs
 
     def __init__(self, connection: Connection, redis: Redis, transport: Transport) -> None:
         super().__init__(connection, redis, transport)
-        self._rules_by_pair = {
-            pair: rules
-            for rules in connection.rules
-            for pair in (rules.venue_symbol, *names.pair_names(rules.base, rules.quote))
-        }
         self._executions = Executions(self._rules, self._sight)
         self._trades = self._history(endpoints.TRADES, "trades", "time", limit=100)
         self._closed = self._history(
@@ -108,43 +100,6 @@ class Kraken(KrakenCalls):
             return FeeRates(number(maker["fee"]) / 100, number(taker["fee"]) / 100)
 
         return self._read(endpoints.FEE_RATES, {"pair": self._followed(symbol).venue_symbol}, parse)
-
-    # Markets.
-
-    def listing(self, symbols: Sequence[str]) -> Listing:
-        def parse(reply: Any) -> list[InstrumentSpec]:
-            named = dict(each(parsing.keyed(reply), lambda row: (parsing.names_of(row), row)))
-            return [parsing.rules(named[one]) for one in meant_by(symbols, named)]
-
-        # Only a followed symbol has a name to ask by.
-        pairs = [self._rules[one].venue_symbol for one in symbols if one in self._rules]
-        found = self._of_pairs(endpoints.PAIRS, pairs if len(pairs) == len(symbols) else [], parse)
-        return Listing(found or [], self._told_limits)
-
-    def prices(self) -> dict[str, Decimal]:
-        if not (pairs := list(self._rules_by_venue_symbol)):
-            return {}
-        tickers = self._of_pairs(endpoints.PRICES, pairs, parsing.last_prices) or {}
-        followed = self._rules_by_pair
-        return {followed[pair].symbol: price for pair, price in tickers.items() if pair in followed}
-
-    def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
-        tickers = self._read(endpoints.ALL_PRICES, {}, parsing.last_prices)
-        return {asset: price for asset in assets if (price := names.usd_price(asset, tickers))}
-
-    def _of_pairs[T](
-        self, endpoint: Endpoint, pairs: list[str], parse: Callable[[Any], T]
-    ) -> T | None:
-        """One unknown pair fails the request. Then all are read, unless it was the only one."""
-        if 0 < len(pairs) <= MOST_PAIRS_NAMED:
-            try:
-                return self._read(endpoint, {"pair": ",".join(pairs)}, parse)
-            except Refused as error:
-                if not error.is_about_symbol:
-                    raise
-                if len(pairs) == 1:
-                    return None
-        return self._read(endpoint, {}, parse)
 
     # Orders.
 
@@ -292,10 +247,6 @@ class Kraken(KrakenCalls):
             reuse.end()
 
     # Finding a watched account's symbols.
-
-    def markets_of(self, coins: Sequence[str], quote: str) -> list[str]:
-        tickers = self._read(endpoints.ALL_PRICES, {}, parsing.last_prices)
-        return [f"{coin}/{quote}" for coin in coins if names.price_in(coin, quote, tickers)]
 
     def symbols_with_orders(self, locked: Collection[str]) -> set[str]:
         return set(each(self._open_rows(), lambda row: name(row["descr"]["pair"])))
