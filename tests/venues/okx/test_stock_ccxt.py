@@ -21,7 +21,7 @@ def test_ccxt_reads_the_public_data_without_a_key(exchange):
         assert exchange.fetch_ticker(symbol)["last"] == 50_000
         assert exchange.fetch_order_book(symbol, 5)["asks"][1][0] == 50_000.1
         candles = exchange.fetch_ohlcv(symbol, "5m", exchange.milliseconds() - 3_600_000)
-        assert len(candles) in (12, 13) and candles[-1][4] == 50_000
+        assert len(candles) in (12, 13) and candles[0][1] == 50_000
     assert exchange.fetch_funding_rate("BTC/USDT:USDT")["interval"] == "8h"
 
 
