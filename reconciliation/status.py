@@ -39,8 +39,6 @@ class Status:
     @property
     def stream_down_since(self) -> datetime | None:
         sync = self.sync
-        if not self.account.capabilities.has_stream:
-            return None
         if not sync.stream_connected_at:
             return sync.stream_lost_at
         return sync.stream_lease_until if sync.stream_lease_until < self.now else None

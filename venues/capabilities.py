@@ -61,7 +61,6 @@ class VenueCapabilities:
     duplicate_rule: DuplicateRule
     client_id_length: int  # Ours are lower-case letters and digits, at most this long.
     requests_expire: bool  # The venue refuses an order that arrives after its signed deadline.
-    has_stream: bool
     keeps_positions: bool  # Otherwise a position is a balance of the base asset.
     locks_funds: bool  # Every open order shows in `Holdings.locked`.
     # The order types on offer, each with its times in force. The first is the default.

@@ -216,10 +216,10 @@ class Venue(ABC):
         """`moved` is the balances that differ, for a venue that lists trades only by symbol."""
         raise Unsupported(f"An account at {self.capabilities.title} cannot be watched.")
 
+    @abstractmethod
     def subscribe(self) -> Stream:
         """Connect, and return once the venue has confirmed the subscription."""
-        raise VenueError(f"{self.capabilities.title} has no stream")
 
+    @abstractmethod
     def parse_event(self, message: str | bytes) -> Sequence[StreamNews]:
         """The reports in one stream message. VenueError if it is unreadable or ends the stream."""
-        raise VenueError(f"{self.capabilities.title} has no stream")

@@ -54,9 +54,9 @@ class RestVenue(CallingVenue):
     @abstractmethod
     def _cancelling(self, order: OrderRef) -> Command: ...
 
+    @abstractmethod
     def _reports_in(self, event: Any) -> Sequence[StreamNews]:
         """Of one decoded stream message. A VenueError other than Malformed ends the stream."""
-        raise VenueError(f"{self.capabilities.title} has no stream")
 
     def _ask_usd_prices(self, assets: Collection[str]) -> dict[str, Decimal]:
         """Of assets that are not dollars."""

@@ -116,9 +116,7 @@ def guarantees(capabilities: VenueCapabilities) -> list[str]:
         else "Requests do not expire, so a late one can still execute.",
         lost,
         *([] if capabilities.stops_expire else [stops]),
-        "Fills come over a stream, and are checked over REST."
-        if capabilities.has_stream
-        else "There is no stream: fills are found by asking.",
+        "Fills come over a stream, and are checked over REST.",
         _reduce_only(capabilities),
         *([forgets] if capabilities.forgets_unfilled_orders else []),
     ]

@@ -39,8 +39,7 @@ def delayed_reply(stage: Stage) -> Trial:
 
 def hard_kill(stage: Stage) -> Trial:
     """The venue executes and withholds its reply, so the worker has surely saved nothing."""
-    if stage.capabilities.has_stream:  # Or the stream would have told all before the kill.
-        stage.fault("mute")
+    stage.fault("mute")  # Or the stream would have told all before the kill.
     trial = order_meets(stage, "lose_reply")
     _kill_the_worker(stage)
     return trial
@@ -98,10 +97,9 @@ def fill_races_cancel(stage: Stage) -> Trial:
 
 def stream_gap(stage: Stage) -> Trial:
     stage.place_resting()
-    if stage.capabilities.has_stream:
-        stage.fault("cut_before", on="subscribe", times="always")
-        stage.venue.cut_streams(stage.key)
-        require(lambda: stage.status()["feed"] != "live", "the feed to admit the gap")
+    stage.fault("cut_before", on="subscribe", times="always")
+    stage.venue.cut_streams(stage.key)
+    require(lambda: stage.status()["feed"] != "live", "the feed to admit the gap")
     struck_at = now()
     stage.venue.fill(stage.key, stage.at_venue()[0].id)
     stage.venue.reset_faults(stage.key)

@@ -159,8 +159,7 @@ class VenueReader:
         with open_journal(self.account.pk) as journal:
             booking = Booking(journal, Source.REST, polled=True, asked_at=self.began_at)
             yield booking
-            # Where there is no stream, polling is how every update comes.
-            changes = list(booking.changes.values()) if self.account.capabilities.has_stream else []
+            changes = list(booking.changes.values())
             Finding.objects.bulk_create(self._healed(change, journal.now) for change in changes)
         self.healed += len(changes)
         self.unattributed += booking.unattributed

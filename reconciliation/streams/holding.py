@@ -52,7 +52,7 @@ def hold_streams(stop: threading.Event, beat: Callable[[], object]) -> None:
             threads = {key: thread for key, thread in threads.items() if thread.is_alive()}
             for account in store.accounts_with_no_stream_holder(timezone.now()):
                 holder = StreamHolder(account.pk)
-                if account.capabilities.has_stream and account.pk not in threads and holder.claim():
+                if account.pk not in threads and holder.claim():
                     threads[account.pk] = threading.Thread(
                         target=holder.run, args=[stop], daemon=True
                     )

@@ -346,7 +346,7 @@ class World:
 
     def tend_stream(self):
         account = self.account
-        if not (self.stream_is_up and account.capabilities.has_stream):
+        if not self.stream_is_up:
             return
         if self.line and not self.holder.renew(account):
             self._drop_stream("")

@@ -26,7 +26,6 @@ ALPACA = VenueCapabilities(
     duplicate_rule=DuplicateRule.UNDOCUMENTED,
     client_id_length=48,
     requests_expire=False,
-    has_stream=True,
     keeps_positions=True,
     locks_funds=False,  # Buying power moves with prices, so it tells nothing of open orders.
     order_types={

@@ -16,7 +16,6 @@ SPOT = VenueCapabilities(
     duplicate_rule=DuplicateRule.REFUSED_WHILE_OPEN,
     client_id_length=32,  # Of the venue's 36, which leaves room for a cancel's suffix.
     requests_expire=True,
-    has_stream=True,
     keeps_positions=False,
     locks_funds=True,
     order_types={

@@ -13,7 +13,6 @@ BITFLYER = VenueCapabilities(
     duplicate_rule=DuplicateRule.NO_CLIENT_ID,
     client_id_length=0,
     requests_expire=False,
-    has_stream=True,
     keeps_positions=False,
     locks_funds=True,
     order_types={

@@ -16,7 +16,6 @@ _SPOT = VenueCapabilities(
     duplicate_rule=DuplicateRule.REFUSED_WHILE_OPEN,
     client_id_length=36,
     requests_expire=True,
-    has_stream=True,
     keeps_positions=False,
     locks_funds=True,
     order_types={

@@ -16,7 +16,6 @@ KRAKEN = VenueCapabilities(
     duplicate_rule=DuplicateRule.REFUSED_WHILE_OPEN,
     client_id_length=18,  # A longer one must be a UUID.
     requests_expire=True,
-    has_stream=True,
     keeps_positions=False,
     locks_funds=True,
     order_types={

@@ -46,7 +46,6 @@ _SPOT = VenueCapabilities(
     client_id_length=32,
     requests_expire=True,
     stops_expire=False,  # The endpoint for algo orders takes no expTime.
-    has_stream=True,
     keeps_positions=False,
     locks_funds=False,  # A stop ties up nothing.
     order_types={

@@ -14,7 +14,6 @@ client_ids = needs(
     lambda capabilities: capabilities.duplicate_rule is not DuplicateRule.NO_CLIENT_ID
 )
 deadlines = needs(lambda capabilities: capabilities.requests_expire)
-stream = needs(lambda capabilities: capabilities.has_stream)
 whole_reports = needs(lambda capabilities: not capabilities.streams_steps)
 post_only = needs(lambda capabilities: capabilities.post_only)
 locked_funds = needs(lambda capabilities: capabilities.locks_funds)

@@ -73,7 +73,6 @@ def test_every_key_of_an_account_has_its_identity_and_no_other_has(
         registry.connect(venue_name, wrong, redis).identity()
 
 
-@needs.stream
 def test_a_second_key_hears_the_same_stream(desk, venue_name, redis):
     connection = replace(desk.connection, **desk.control.add_key(desk.key))
     with closing(registry.connect(venue_name, connection, redis).subscribe()) as stream:

@@ -84,7 +84,7 @@ def on(symbol, order):
 @needs.both_markets
 def test_the_markets_agree_on_what_the_core_asks_of_a_whole_account(venue_name, perpetual):
     whole = attrgetter(
-        *("client_id_length", "has_stream", "rate_limits", "rounding", "other_rounding"),
+        *("client_id_length", "rate_limits", "rounding", "other_rounding"),
         *("crosses_zero", "forgets_unfilled_orders", "requests_expire", "stops_expire"),
     )
     capabilities = CAPABILITIES[venue_name]
@@ -144,7 +144,6 @@ def test_a_position_shows_though_only_spot_is_followed(desk):
 
 
 @needs.both_markets
-@needs.stream
 def test_the_stream_tells_each_order_by_its_own_market(desk, both):
     venue, perpetual = both
     with closing(venue.subscribe()) as stream:

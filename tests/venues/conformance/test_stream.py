@@ -8,8 +8,6 @@ from tests.venues.conformance import needs
 from venues.interface import VenueError
 from venues.types import OrderType, Status
 
-pytestmark = needs.stream
-
 
 @pytest.fixture
 def stream(desk):
