@@ -17,7 +17,7 @@ from orders.store import account_queries, order_queries
 from orders.store.journal import Journal, open_journal
 from reconciliation.in_doubt import absence
 from reconciliation.incidents import unreadable
-from reconciliation.rules import forgetting, resend
+from reconciliation.rules import forgetting, pacing, resend
 from reconciliation.rules.balances import SETTLING, SHORT_WAIT
 from reconciliation.rules.resend import Next
 from venues.capabilities import DuplicateRule, VenueCapabilities
@@ -32,13 +32,12 @@ BATCH = 16
 CLAIM = timedelta(seconds=5)  # If this worker dies, another asks after this long.
 SOONEST = timedelta(milliseconds=100)
 LATEST = timedelta(seconds=60)
-PROVING = timedelta(seconds=15)  # From when absence can be proven until the doubt is a break.
 
 
 def poll(account_id: int) -> None:
     while orders := claim(account_id):
         poller = StatusPoller(account_queries.account(account_id))
-        for order in orders:
+        for order in sorted(orders, key=lambda order: not order.is_stop):  # The budget may end.
             poller.ask(order)
         if len(orders) < BATCH:
             return
@@ -89,6 +88,8 @@ class StatusPoller:
             return self._fetch_fills(order)
         asked_at = self.venue.now()
         provable = resend.provable_from(self._capabilities_of(order), order.order_state)
+        if wait := self._wait_for_budget(order, provable and provable - asked_at):
+            return self._put_off(order, wait)
         if provable and asked_at > provable:
             asked_at = self.venue.server_time()  # A proof cannot rest on our estimate.
             if asked_at <= provable:  # Some venues tell only whole seconds. A look-up can wait.
@@ -102,6 +103,18 @@ class StatusPoller:
         if order.venue_order_id:
             return self._denied(order, asked_at)
         return self._not_found(order, asked_at)
+
+    def _wait_for_budget(self, order: Order, until_provable: timedelta | None) -> timedelta:
+        if order.venue_order_id or not any(each.decays for each in self.capabilities.rate_limits):
+            return timedelta()
+        return pacing.before_asking(self.venue.budget_use(), until_provable)
+
+    def _put_off(self, asked: Order, wait: timedelta) -> None:
+        with open_journal(self.account.pk) as journal:
+            order = journal.order(asked.pk)
+            self._plan(journal, order)
+            if order.next_query_at and not order.venue_order_id:
+                order.next_query_at = journal.now + wait + SOONEST
 
     def _through_its_target(self, stop: Order) -> ExecutionReport | None:
         """An OCO's stop may have no id of ours at the venue."""
@@ -264,7 +277,7 @@ class StatusPoller:
             provable = resend.provable_from(self._capabilities_of(order), order.order_state)
             if provable and not after_failure:
                 ahead = provable - self._time(journal)
-                if ahead > -PROVING:  # Do not sleep through the moment when it can be settled.
+                if ahead > -pacing.PROVING:  # Do not sleep through the moment that settles it.
                     wait = min(
                         wait, max(ahead, timedelta()) + SOONEST if ahead > -SOONEST else SHORT_WAIT
                     )

@@ -1,8 +1,9 @@
-"""How soon the next pass may run. Costs are in seconds of the venue's request allowance."""
+"""How soon a pass or a look-up may run. Costs are in seconds of the venue's request allowance."""
 
 from datetime import datetime, timedelta
 
 from venues.capabilities import VenueCapabilities
+from venues.interface import BudgetUse
 
 SHORTEST_INTERVAL = timedelta(seconds=1)
 LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
@@ -15,6 +16,12 @@ MOST_OWED_IN_DOUBT = 0.15  # Settling a doubt needs timely passes.
 # Between slow passes, brackets' entries are glanced at, on a share of their own.
 GLANCE_SHARE = 0.3
 FULLEST_FOR_A_GLANCE = 0.65  # What is left of a window is for the exits themselves.
+PROVING = timedelta(seconds=15)  # From when absence can be proven until the doubt is a break.
+# How full a counter that decays may be before we ask about an unanswered order. A proof of absence
+# takes a third of it, as can a pass, and either is wasted if it is cut short.
+FULLEST_TO_ASK = 0.55
+FULLEST_FOR_A_LATE_PROOF = 0.2  # The account is paused by then, so the passes go first.
+FULLEST_WHEN_PROOFS_FALL_DUE = 0.1
 
 
 def after_glance(cost: float) -> timedelta:
@@ -43,3 +50,22 @@ def after_pass(
     interval = min(max(debt, wait, SHORTEST_INTERVAL), LONGEST_INTERVAL)
     # A debt that even the longest interval cannot pay off is not carried for ever.
     return min(paid_until, start + 4 * LONGEST_INTERVAL), interval
+
+
+def before_asking(use: BudgetUse, until_provable: timedelta | None) -> timedelta:
+    """How long a question about an unanswered order waits for a counter that decays."""
+
+    def until_down_to(share: float) -> timedelta:
+        waits = (
+            (used - share * limit.amount) / limit.decay_per_second
+            for limit, used in use.used
+            if limit.decays and limit.name != "orders"
+        )
+        return timedelta(seconds=max([0, *waits]))
+
+    if until_provable is None:
+        return until_down_to(FULLEST_TO_ASK)
+    if until_provable > timedelta():  # Only a look-up, so it must be earned back by then.
+        is_spare = until_down_to(FULLEST_WHEN_PROOFS_FALL_DUE) < until_provable
+        return timedelta() if is_spare else until_provable
+    return until_down_to(FULLEST_TO_ASK if until_provable > -PROVING else FULLEST_FOR_A_LATE_PROOF)

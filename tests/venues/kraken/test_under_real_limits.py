@@ -7,6 +7,7 @@ import pytest
 from orders.risk import limit_settings
 from tests.support.world import OPERATOR
 from tests.venues.kraken.test_limits import refusals
+from venues.types import OrderType
 
 
 @pytest.fixture
@@ -42,6 +43,21 @@ def test_a_lost_order_is_proven_absent_in_time_beside_the_fullest_pass(world):
     assert world.run_until(lambda: order.state == "FILLED") < 18
     assert (len(world.venue_orders), refused) == (1, [])
     assert world.is_calm
+
+
+@pytest.mark.simulation
+def test_several_lost_orders_are_proven_absent_in_turn_and_a_stop_first(world):
+    world.run(30)
+    world.venue.fault("cut_before", times=3)
+    limits = [world.place("buy", "0.1", price) for price in ("49000", "48000")]
+    stop = world.place("buy", "0.1", type=OrderType.STOP, stop_price=Decimal(51_000))
+
+    world.run_until(lambda: world.resting(), 18)
+    assert (stop.attempts, [each.attempts for each in limits]) == (2, [1, 1])
+    world.run_until(lambda: len(world.resting()) == 2, 12)
+    assert not world.status.paused
+    world.run_until(lambda: not any(each.in_doubt for each in limits), 50)
+    assert world.status.feed == "live"
 
 
 @pytest.mark.simulation
