@@ -210,6 +210,7 @@ class PositionDetail:
     mark_price: Decimal | None = None
     liquidation_price: Decimal | None = None
     margin: Decimal | None = None
+    leverage: Decimal | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,6 +50,7 @@ def holdings(coins: Sequence[Any], positions: Sequence[Any]) -> Holdings:
                 mark_price=optional(amount, row.get("markPrice")),
                 liquidation_price=optional(amount, row.get("liqPrice")),
                 margin=optional(amount, row.get("positionIM")),
+                leverage=optional(amount, row.get("leverage")),
             )
     return Holdings({key: total for key, total in totals.items() if total}, locked, details)
 

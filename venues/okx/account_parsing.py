@@ -74,7 +74,9 @@ def detail(row: Any) -> PositionDetail:
         return max(number(row.get(field) or 0), ZERO) or None
 
     margin = figure("imr") or figure("margin")
-    return PositionDetail(figure("avgPx"), figure("markPx"), figure("liqPx"), margin)
+    return PositionDetail(
+        figure("avgPx"), figure("markPx"), figure("liqPx"), margin, figure("lever")
+    )
 
 
 def tied_up(row: Any) -> dict[str, Decimal]:

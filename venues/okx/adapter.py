@@ -81,8 +81,10 @@ class Okx(OkxTrading):
     def identity(self) -> str:
         return self._row(endpoints.SETTINGS, {}, lambda row: name(row["uid"]))
 
-    def leverage(self, symbol: str) -> Leverage:
-        params = {"instId": self._followed(symbol).venue_symbol, "mgnMode": "cross"}
+    def leverage(self, symbol: str) -> Leverage | None:
+        if not (rules := self._followed(symbol)).perpetual:
+            return None  # OKX would tell that of margin trading, which our orders never use.
+        params = {"instId": rules.venue_symbol, "mgnMode": "cross"}
         times = self._read(endpoints.LEVERAGE, params, lambda listed: amount(listed[0]["lever"]))
         return Leverage(times, is_isolated=False)
 

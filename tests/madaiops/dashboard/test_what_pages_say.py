@@ -131,6 +131,17 @@ def test_margin_and_the_distance_to_liquidation(world, operator):
     assert "Margin 2,500.00 USDT Mark price 50,000.00 Liquidation at 46,000.00 8.0% away" in page
 
 
+@pytest.mark.parametrize("venue", ["bybit", "okx"])
+def test_a_perpetual_shows_its_leverage_and_spot_has_none(make_world, operator, venue):
+    world = make_world(venue, leverage=7)
+    spot, perpetual = world.symbols
+    world.filled("buy", "0.1", symbol=perpetual)
+    world.run_until(lambda: world.status.sync.position_details)
+
+    assert "Leverage 7x" in text(operator.get("/positions/"))
+    assert world.adapter.leverage(spot) is None
+
+
 def test_the_tally_tells_each_outcome_apart(world, operator):
     spared = world.working("buy", "0.01", "49000", strategy="other")
     filling, _ = (world.working("buy", "0.01", "49000") for _ in range(2))
