@@ -88,7 +88,7 @@ class StatusPoller:
             return self._fetch_fills(order)
         asked_at = self.venue.now()
         provable = resend.provable_from(self._capabilities_of(order), order.order_state)
-        if wait := self._wait_for_budget(order, provable and provable - asked_at):
+        if wait := self._wait_for_budget(order, provable - asked_at if provable else None):
             return self._put_off(order, wait)
         if provable and asked_at > provable:
             asked_at = self.venue.server_time()  # A proof cannot rest on our estimate.
