@@ -65,6 +65,10 @@ class Account(models.Model):
         """Then each position that its venue keeps is one. It may hold coins beside them."""
         return (self.capabilities.perpetuals or self.capabilities).has_perpetuals
 
+    @property
+    def holds_shares(self) -> bool:
+        return self.capabilities.keeps_positions and not self.has_perpetuals
+
     def revise(self, **changes: Any) -> None:
         """For a change that each process's adapter must take up."""
         Account.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1, **changes)

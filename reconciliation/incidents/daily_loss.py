@@ -66,7 +66,7 @@ def _price_hedged_coins(account: Account, venue: Venue) -> bool:
 
 def _unbooked_shares(account: Account, venue: Venue) -> Decimal:
     """Their value. Until a split is booked, its lower price looks like a loss."""
-    if account.has_perpetuals or not account.capabilities.keeps_positions:
+    if not account.holds_shares:
         return ZERO
     books = reports.books_as_of(account)
     try:

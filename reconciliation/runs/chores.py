@@ -119,7 +119,8 @@ class Chores:
 
     def _prices(self) -> None:
         """A symbol that loses its price may be gone, and one that gets one may be back."""
-        prices, state = pricing.read_symbols(self.account, self.venue), self.pass_state
+        state = self.pass_state
+        prices = pricing.read_symbols(self.account, self.venue, lambda: self.read_records({}))
         # A stream brings none for a quiet symbol, which is then asked about only now and then.
         is_whole = prices and not self.account.capabilities.streams_prices
         unpriced = [

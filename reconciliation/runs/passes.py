@@ -25,7 +25,7 @@ from reconciliation.models import Pass, SyncState
 from reconciliation.rules import pacing
 from reconciliation.rules.feed import Feed
 from reconciliation.rules.pass_state import PassState
-from reconciliation.runs import pricing
+from reconciliation.runs import activities, pricing
 from reconciliation.runs.checking import Check
 from reconciliation.runs.chores import take_doubted_rules, wants_prices
 from reconciliation.runs.opening import open_books
@@ -115,7 +115,8 @@ class _Run:
             state.prices_asked_at = self.started_at
         elif not daily_loss.watched(account):
             return
-        pricing.read_symbols(account, venue := venue_for(account))
+        venue = venue_for(account)
+        pricing.read_symbols(account, venue, lambda: activities.read(account, venue, state, {}))
         daily_loss.check(account, venue)
         if is_awaited:
             look_at_brackets(account.pk)

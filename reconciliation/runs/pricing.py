@@ -1,6 +1,7 @@
 """Reading prices: of the followed symbols every few seconds, and of other assets each minute."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from decimal import Decimal
 
 from django.conf import settings
@@ -9,20 +10,39 @@ from orders.connectivity import instruments
 from orders.ledger import marks
 from orders.models import Account
 from orders.models.base import amounts_to_json
-from orders.store import account_queries, price_queries
+from orders.store import account_queries, book_queries, price_queries
 from reconciliation.incidents import stakes
 from reconciliation.models import SyncState
-from venues.interface import Venue
+from venues.interface import Venue, VenueError
 from venues.types import POSITION_PREFIX, Holdings, position_key
 
+LEAP = Decimal("0.05")  # Of a price, from one reading to the next.
 
-def read_symbols(account: Account, venue: Venue) -> dict[str, Decimal]:
+
+def read_symbols(
+    account: Account, venue: Venue, read_records: Callable[[], object]
+) -> dict[str, Decimal]:
+    """A split is booked before its price is, or that would look like a loss."""
     prices = venue.prices()
+    if _may_have_split(account, prices):
+        with suppress(VenueError):  # The price may as well be a real loss.
+            read_records()
     instruments.store_prices(account, prices)
     followed, now = account_queries.instruments(account.pk), venue.now()
     rate_of = price_queries.prices_at(account, now)
     marks.record(account, marks.from_symbols(account, followed, prices, rate_of), now)
     return prices
+
+
+def _may_have_split(account: Account, prices: dict[str, Decimal]) -> bool:
+    if not account.holds_shares:
+        return False
+    leapt = {
+        position_key(each.symbol)
+        for each in account_queries.instruments(account.pk)
+        if each.price and abs(prices.get(each.symbol, each.price) / each.price - 1) > LEAP
+    }
+    return bool(leapt and leapt.intersection(book_queries.held_assets(account.pk)))
 
 
 def read_assets(account: Account, venue: Venue, keys: Collection[str]) -> None:

@@ -81,6 +81,22 @@ def test_a_split_is_no_loss(make_world, late):
     assert reports.period(world.account).total.net.exact == 0
 
 
+@pytest.mark.parametrize(("ratio", "has_limit"), [(2, False), (2, True), ("0.1", False)])
+def test_the_result_stands_still_through_a_split(make_world, ratio, has_limit):
+    world = make_world("alpaca")
+    if has_limit:  # Prices are then also read between passes.
+        limit(world, 300, "trend")
+    world.filled("buy", "10")
+    world.run(2)
+
+    world.control.split(world.symbols[0], ratio)
+
+    for _ in range(10):
+        world.run(0.5)
+        assert reports.period(world.account).total.net.exact == 0
+    assert world.position() == 10 * Decimal(ratio) and not world.breaks
+
+
 def test_a_withdrawal_is_no_loss(world):
     limit(world, 1000)
 
