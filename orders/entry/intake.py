@@ -202,7 +202,10 @@ def _take(limiter: Limiter, known: dict[str, Order], decision: Decision, name: s
         sequence=decision.sequence,
         **repeats.kept(decision, fitted),
     )
-    if order.close_position:
+    has_fee_to_spare = (
+        order.is_exit and journal.account.capabilities_of(order.symbol).sale_fee_in_base
+    )
+    if order.close_position or has_fee_to_spare:
         journal.to_review.symbols.add(order.symbol)
     if checked.admission.binds:
         bind(journal, order, checked.admission.binds)

@@ -9,9 +9,29 @@ from orders.models import Order
 from orders.protection.alarms import flag
 from orders.risk.exits import Exits
 from orders.rules import terms as terms_rules
-from orders.rules.events import AnomalyKind
+from orders.rules.events import AnomalyKind, Event, Kind, Source
 from orders.signals import Changes
-from venues.types import Side, plain
+from venues.types import ZERO, Side, plain
+
+
+def leave_room_for_fees(exits: Exits, holder: str | None) -> None:
+    """Where a sale pays its fee in the coin, an exit for all that is held is too large by that fee.
+    To refuse it would leave the position open, so it is made smaller before it is sent."""
+    if not exits.capabilities.sale_fee_in_base:
+        return
+    journal, why = exits.journal, "The rest of the position pays the sale's fee."
+    rules = journal.instruments[exits.symbol].rules
+    own = [each for each in exits.wanted if each.is_exit and each.holder == holder]
+    for place, order in enumerate(own):
+        ahead = (each for each in own[:place] if each.is_urgent or not order.is_urgent)
+        taken = sum((each.unbooked_quantity for each in ahead), ZERO)
+        size = exits.tradable(holder) - taken
+        if order.attempts or not size < order.quantity <= exits.position(holder) - taken:
+            continue
+        if terms := terms_rules.placeable(order.terms, size, rules, exits.capabilities):
+            journal.restate(order, terms, Event(Kind.RESTATED, Source.SYSTEM, {"reason": why}))
+        else:
+            cancels.end_order(journal, order, SYSTEM, f"{why} No sale so small can be placed.")
 
 
 def cut_to_fit(

@@ -75,6 +75,7 @@ def _fit(exits: Exits, holder: str | None, changes: Changes) -> None:
             bracket = family.bracket
             bracket.change(carried=bracket.carried + sizes[bracket.pk] - family.size)
     growing.fit_unsent(exits, holder)
+    cutting.leave_room_for_fees(exits, holder)
     allowed = exits.allowed(holder)
     cutting.cut_to_fit(exits, holder, allowed, changes)
     for family in families:

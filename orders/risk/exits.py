@@ -79,6 +79,11 @@ class Exits:
         # Where a position is a balance, nobody can sell more than the account has.
         return held if self.capabilities.keeps_positions else min(held, holding)
 
+    def tradable(self, holder: str | None) -> Decimal:
+        """The position, less what its sale would pay as a fee in the coin."""
+        held, rate = self.position(holder), self.capabilities.sale_fee_in_base
+        return held / (1 + rate) if rate and held > 0 else held
+
     def closable(self, holder: str | None, side: Side) -> Decimal:
         return max(-side.sign * self.position(holder), ZERO)
 
@@ -96,7 +101,7 @@ class Exits:
         others = (e for e in self._exits_of(order.holder) if e is not order)
         rivals = as_exits([each for each in others if not self.stands_by(each)])
         own = Exit(order.pk, Side(order.side), size, order.is_stop, order.stop_price or order.price)
-        position, sharing = self.position(order.holder), self.sharing(order.holder)
+        position, sharing = self.tradable(order.holder), self.sharing(order.holder)
         return allowed_sizes(position, by_priority([*rivals, own]), sharing)[order.pk]
 
     def covered_by_brackets(self, holder: str) -> dict[int, Decimal]:
@@ -118,7 +123,7 @@ class Exits:
             for each in own
             if each.is_urgent or not (each.is_bracket_exit and each.bracket_id in followed)
         ]
-        position, claims = self.position(holder), [self._claim(each, own) for each in brackets]
+        position, claims = self.tradable(holder), [self._claim(each, own) for each in brackets]
         waiting = [each for each in apart if self.stands_by(each)]
         ranked = by_priority([*as_exits([e for e in apart if e not in waiting]), *claims])
         allowed = allowed_sizes(position, ranked, self.sharing(holder))
@@ -140,7 +145,7 @@ class Exits:
         own = [e for e in among if e.is_exit and e.holder == holder and not self.stands_by(e)]
         new = Exit(LARGEST_ID, terms.side, terms.quantity, terms.type in STOP_TYPES)
         exits = [*as_exits(own), new]
-        return allowed_sizes(self.position(holder), exits, self.sharing(holder))[new.id]
+        return allowed_sizes(self.tradable(holder), exits, self.sharing(holder))[new.id]
 
     def size_with_plain_stops(self, strategy: str, side: str) -> Decimal:
         """Of a strategy's exits and other stops, none of which stands in the way of closing."""

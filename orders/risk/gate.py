@@ -11,7 +11,7 @@ from orders.models import Account, Order
 from orders.risk.exits import Exits
 from orders.risk.exposure import Exposure
 from orders.rules.clock import is_recent
-from orders.rules.terms import STOP_TYPES
+from orders.rules.terms import STOP_TYPES, less_its_fee
 from orders.store import starts
 from orders.store.journal import Journal
 from venues.types import ZERO, OrderType, Side, Terms, plain
@@ -86,13 +86,16 @@ def check_trigger(journal: Journal, stop: Order, trigger: Decimal | None) -> Non
 def check_coins_are_not_anothers(exposure: Exposure, strategy: str, terms: Terms) -> None:
     """A spot venue would sell them without a word, and their holder's exit would then fail."""
     symbol = terms.symbol
-    if terms.side != Side.SELL or exposure.journal.account.capabilities_of(symbol).keeps_positions:
+    capabilities = exposure.journal.account.capabilities_of(symbol)
+    if terms.side != Side.SELL or capabilities.keeps_positions:
         return
     if not (theirs := exposure.held_by_others(strategy, symbol)):
         return
     offered = exposure.on_order(strategy, symbol, terms.side)
     offered -= Exits(exposure, symbol).size_with_plain_stops(strategy, terms.side)
-    if terms.quantity > (left := max(exposure.holding(symbol) - theirs - offered, ZERO)):
+    rules = exposure.journal.instruments[symbol].rules
+    own = less_its_fee(exposure.holding(symbol) - theirs, terms.side, rules, capabilities)
+    if terms.quantity > (left := max(own - offered, ZERO)):
         problem = (
             f"{strategy} can sell {plain(left)} {symbol}, as other strategies hold {plain(theirs)}"
         )

@@ -3,7 +3,7 @@
 import secrets
 import time
 from datetime import UTC, datetime
-from decimal import ROUND_DOWN, Decimal
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,6 @@ from madaiops_client.errors import Conflict, MadaiOpsError, OverLimit
 from madaiops_client.operations import SEND_WITHIN
 from madaiops_client.records import Order
 from madaiops_client.steps import Sleep, Steps
-
-BITFLYER_SALE_FEE = Decimal(
-    "0.0015"
-)  # Its highest. It is paid in the coin, on top of what is sold.
-BITFLYER_STEP = Decimal("1e-8")
 
 
 def create_order(
@@ -146,8 +141,6 @@ def _closable(desk: Desk, asked: Terms) -> Steps[Decimal]:
     market = desk.market(asked["symbol"])
     positions = yield from desk.client._positions()
     held = sum(e.quantity for e in positions if desk.symbol_of(e.symbol) == market["symbol"])
-    if desk.venue == "bitflyer":
-        held = (held / (1 + BITFLYER_SALE_FEE)).quantize(BITFLYER_STEP, ROUND_DOWN)
     contracts = (held if asked["side"] == "sell" else -held) / desk.contract_size(market["symbol"])
     try:
         return terms.quantity(desk, market, contracts)
