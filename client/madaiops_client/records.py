@@ -153,6 +153,7 @@ class Position:
     priced_at: datetime | None = None
     price_age_seconds: float | None = None
     price_stale: bool = True
+    liquidation_price: Decimal | None = None
 
 
 @dataclass(frozen=True)

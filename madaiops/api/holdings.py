@@ -6,6 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import F
 from django.utils import timezone
 
 from madaiops.api import outputs
@@ -16,7 +17,8 @@ from orders.models import Account, Instrument, Position
 from orders.rules.clock import is_recent
 from orders.rules.results import STALE_AFTER, Books, Held
 from orders.rules.terms import MOST_DECIMALS
-from venues.types import POSITION_PREFIX, ZERO
+from reconciliation.models import SyncState
+from venues.types import POSITION_PREFIX, ZERO, position_key
 
 
 def markets(account: Account) -> list[outputs.Market]:
@@ -34,7 +36,27 @@ def positions(account: Account, as_of: date | None) -> list[outputs.Position]:
     rows, now = list(account.positions.order_by("strategy", "symbol")), timezone.now()
     prices = {e.symbol: _priced(e.price, e.priced_at, now) for e in account.instruments.all()}
     unpriced = _priced(None, None, now)
-    return [_position(e.strategy, e.symbol, e, prices.get(e.symbol, unpriced)) for e in rows]
+    shown = [_position(e.strategy, e.symbol, e, prices.get(e.symbol, unpriced)) for e in rows]
+    at_risk = _liquidations(account)
+    for each in shown:
+        size, price = at_risk.get(each.symbol, (ZERO, None))
+        if size * each.quantity > 0:  # For the other side, that price would be a gain.
+            each.liquidation_price = price
+    return shown
+
+
+def _liquidations(account: Account) -> dict[str, tuple[Decimal, Decimal]]:
+    """The account's size and liquidation price by symbol, where it has not traded since the venue
+    told them."""
+    if not account.has_perpetuals:
+        return {}
+    told = SyncState.objects.get(pk=account.pk).position_details
+    sizes = dict(account.balances.filter(ours=F("theirs")).values_list("asset", "ours"))
+    return {
+        symbol: (sizes[position_key(symbol)], Decimal(details["liquidation_price"]))
+        for symbol, details in told.items()
+        if details.get("liquidation_price") and position_key(symbol) in sizes
+    }
 
 
 def balances(account: Account, strategy: str, as_of: date | None) -> list[outputs.Balance]:

@@ -204,6 +204,11 @@ class Position(Priced):
     realized: Amount
     unrealized: Amount | None = Field(description="In the quote asset, as is `realized`.")
     fees: dict[str, Amount]
+    liquidation_price: Amount | None = Field(
+        default=None,
+        description="The venue's, for the account's position. Null for a strategy on the other "
+        "side of that, from a fill until the next pass, and with `as_of`.",
+    )
 
 
 class Balance(Output):

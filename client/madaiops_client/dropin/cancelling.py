@@ -36,6 +36,11 @@ def cancel_all_orders(
     if desk.venue == "bybit" and not reading.wants_conditional(params):
         # It lists all kinds together, but on spot cancels only the plain ones.
         chains = [each for each in chains if ":" in each.last.symbol or not each.is_conditional]
+    if desk.venue == "bybit" and not symbol:  # There, ccxt cancels on one kind of market.
+        kind, _ = desk.exchange.handle_market_type_and_params(
+            "cancelAllOrders", None, terms.given(params)
+        )
+        chains = [each for each in chains if (":" in each.last.symbol) != (kind == "spot")]
     return (yield from _cancel(desk, chains))
 
 

@@ -8,6 +8,7 @@ from madaiops_client import records
 from madaiops_client.dropin import leverage
 from madaiops_client.dropin.desk import Desk, Params, Structure
 from madaiops_client.dropin.leverage import Setting
+from madaiops_client.dropin.structures import number
 from madaiops_client.records import Order, Position
 from madaiops_client.steps import Steps
 
@@ -89,6 +90,7 @@ def position(desk: Desk, held: Position, setting: Setting) -> Structure:
         "entryPrice": float(held.entry_price) or None,
         "markPrice": price and float(price),
         "lastPrice": price and float(price),
+        "liquidationPrice": number(held.liquidation_price),
         "notional": float(value),
         "unrealizedPnl": None if result is None else float(result),
         "percentage": float(100 * result / margin) if margin and result is not None else None,
@@ -117,7 +119,7 @@ def _settings(desk: Desk, shown: set[str]) -> Steps[dict[str, Setting]]:
 
 # Only the venue knows these, and for the account and not the strategy.
 _UNKNOWN = (
-    *("id", "timestamp", "datetime", "lastUpdateTimestamp", "liquidationPrice", "marginRatio"),
+    *("id", "timestamp", "datetime", "lastUpdateTimestamp", "marginRatio"),
     *("maintenanceMargin", "maintenanceMarginPercentage", "stopLossPrice", "takeProfitPrice"),
 )
 

@@ -94,6 +94,8 @@ def set_margin_mode(
 ) -> Steps[Structure]:
     mode = marginMode.lower().replace("crossed", "cross")
     yield from _require(desk, symbol, "margin_mode", mode)
+    if times := (params or {}).get("leverage") or (params or {}).get("lever"):
+        yield from _require(desk, symbol, "leverage", float(times))  # On OKX it sets both.
     return {"symbol": symbol, "marginMode": mode}
 
 

@@ -18,6 +18,9 @@ CLOCKS_APART_MS = 60_000  # A fill bears the venue's time, and an order ours.
 _LONGEST_ID = 18
 # There, ccxt lists or cancels conditional orders only when told to, and bots rely on their staying.
 _LISTED_APART = ("binance-usdm", "okx")
+# Bots also choose with the venue's own words: Bybit's `orderFilter`, and OKX's `ordType`.
+_PLAIN_KINDS = {"Order", "OpenOrder"}
+_CONDITIONAL_KINDS = {"StopOrder", "tpslOrder", "conditional", "trigger", "oco"}
 
 
 def find(
@@ -42,7 +45,12 @@ def find(
 
 
 def wants_conditional(params: Params) -> bool:
-    return terms.is_on(terms.take(terms.given(params), "trigger", "stop", "conditional"))
+    flag = terms.take(terms.given(params), "trigger", "stop", "conditional")
+    return terms.is_on(flag) or bool(_kinds_named(params) & _CONDITIONAL_KINDS)
+
+
+def _kinds_named(params: Params) -> set[str]:
+    return set(str(terms.take(terms.given(params), "orderFilter", "ordType")).split(","))
 
 
 def listed(
@@ -64,7 +72,8 @@ def listed(
     found = sorted(chains.values(), key=lambda each: each.id)
     if wants_conditional(params):
         return [each for each in found if each.is_conditional]
-    return [each for each in found if not (each.is_conditional and desk.venue in _LISTED_APART)]
+    is_only_plain = desk.venue in _LISTED_APART or _kinds_named(params) & _PLAIN_KINDS
+    return [each for each in found if not (each.is_conditional and is_only_plain)]
 
 
 def fetch_order(

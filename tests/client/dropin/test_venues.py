@@ -75,3 +75,45 @@ def test_alpacas_markets_need_no_key_with_asyncio_either(trader_at):
     exchange = trader_at("alpaca", symbols="AAPL").exchange(ccxt.async_support.alpaca)
     (position,), balance = asyncio.run(held(exchange))
     assert (position["side"], position["contracts"], balance["total"]["AAPL"]) == ("short", 3, -3)
+
+
+def ids(orders):
+    return [each["id"] for each in orders]
+
+
+def test_on_bybit_a_cancel_of_all_takes_what_it_would_at_the_venue(trader_at):
+    trader = trader_at("bybit", symbols=BOTH, balances={"USDT": 10_000})
+    exchange, perpetual = trader.exchange(ccxt.bybit), "BTC/USDT:USDT"
+    exchange.create_order(perpetual, "market", "sell", 0.5)
+    told = wait_until(lambda: exchange.fetch_position(perpetual)["liquidationPrice"], "its price")
+    assert 60_000 < told < 70_000
+    stop = exchange.create_stop_loss_order(perpetual, "market", "buy", 0.5, None, 51_000)
+    quote = exchange.create_order(perpetual, "limit", "sell", 0.01, 52_000)
+    on_spot = exchange.create_order("BTC/USDT", "limit", "buy", 0.01, 49_000)
+
+    assert ids(exchange.fetch_open_orders(perpetual, params={"orderFilter": "StopOrder"})) == [
+        stop["id"]
+    ]
+    assert ids(exchange.cancel_all_orders(perpetual, {"orderFilter": "Order"})) == [quote["id"]]
+    assert ids(exchange.cancel_all_orders()) == [stop["id"]]
+    assert ids(exchange.cancel_all_orders(params={"type": "spot"})) == [on_spot["id"]]
+
+
+def test_on_okx_a_bot_finds_its_stop_by_the_venues_name_for_it(trader_at):
+    exchange, perpetual = trader_at("okx", symbols=BOTH).exchange(ccxt.okx), "BTC/USDT:USDT"
+    exchange.create_order(perpetual, "market", "buy", 2)
+    stop = exchange.create_stop_loss_order(perpetual, "market", "sell", 2, None, 49_000)
+    found = exchange.fetch_open_orders(perpetual, params={"ordType": "conditional,oco"})
+    assert (ids(found), exchange.fetch_open_orders(perpetual)) == ([stop["id"]], [])
+
+
+@pytest.mark.parametrize("venue", ["bybit", "okx"])
+def test_a_bot_is_told_when_the_venue_has_another_leverage(trader_at, venue):
+    exchange = trader_at(venue, symbols=BOTH, leverage=5).exchange(getattr(ccxt, venue))
+    perpetual = "BTC/USDT:USDT"
+    exchange.set_leverage(5, perpetual)
+    exchange.set_margin_mode("cross", perpetual, {"leverage": 5})
+    with pytest.raises(ccxt.OperationRejected, match="it is 5"):
+        exchange.set_leverage(2, perpetual)
+    with pytest.raises(ccxt.OperationRejected, match="it is 5"):
+        exchange.set_margin_mode("cross", perpetual, {"leverage": 2})

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from madaiops.api import holdings
 from orders.entry import kills
 from orders.errors import Invalid
 from tests.support.bots import MARKET
@@ -40,6 +41,17 @@ def test_a_position_is_reconciled_with_its_margin_and_liquidation_price(long):
     details = long.status.sync.position_details[BTC]
     assert (details["mark_price"], details["margin"]) == ("51000", "1530")
     assert 41_000 < Decimal(details["liquidation_price"]) < 42_000
+
+
+def test_the_api_gives_the_liquidation_price_only_to_those_whom_it_threatens(long):
+    def shown():
+        return {e.strategy: e.liquidation_price for e in holdings.positions(long.account, None)}
+
+    assert 45_000 < shown()["trend"] < 45_300
+    long.filled("sell", "0.4", strategy="hedge")
+    assert not 45_000 < (shown()["trend"] or 0) < 45_300
+    long.run(3)
+    assert 41_000 < shown()["trend"] < 42_500 and shown()["hedge"] is None
 
 
 def test_funding_is_an_explained_change(long):
