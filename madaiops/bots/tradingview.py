@@ -53,6 +53,7 @@ REMARKS = (
     "prev_market_position",
     "prev_market_position_size",
 )
+FREE_TEXTS = ("order_id", "tag", "strategy")  # The author's own, and kept as typed.
 LEVELS = ("stop_loss", "take_profit")
 NEVER_EMPTY = (*LEVELS, "target_position")  # Or a stop would be dropped.
 # How TradingView names the orders of `strategy.close`, `strategy.close_all` and a margin call.
@@ -174,7 +175,9 @@ def _straightened(body: bytes) -> dict[str, Any]:
 def _fields(sent: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for typed, value in sent.items():
-        name = _NAMES.get(_squashed(typed), typed.strip().lower())
+        name = _NAMES.get(_squashed(typography.as_seen(typed)), typed.strip().lower())
+        if isinstance(value, str) and name not in FREE_TEXTS:
+            value = typography.as_seen(value)
         if name in REMARKS or value is None or (value == "" and name not in NEVER_EMPTY):
             continue
         if name in fields:

@@ -60,6 +60,11 @@ def alert(**changes):
         alert().replace(b":", "\N{NARROW NO-BREAK SPACE}:".encode(), 1),
         alert().replace(b" ", "\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}".encode()),
         alert(comment="it's \\", side="buy\N{NO-BREAK SPACE}").replace(b"}", b",\n}"),
+        alert().replace(b'"side"', '"side\N{ZERO WIDTH SPACE}"'.encode()),
+        alert().replace(b'5"', '5\N{ZERO WIDTH SPACE}"'.encode()),
+        alert().replace(b'5"', '\N{FULLWIDTH DIGIT FIVE}"'.encode()),
+        alert(reduce_only=False).replace(b'"', b"'").replace(b"false", b"False"),
+        b"```JSON\n" + alert() + b"\n```",
         b"\xef\xbb\xbf\r\n" + alert() + b"\r\n",
     ],
 )
