@@ -47,7 +47,7 @@ def _alerts() -> list[Need]:
     found = [
         Need(
             "bad" if each.severity == Severity.CRITICAL else "warn",
-            each.severity,
+            f"{each.severity}, cleared" if each.cleared_at else each.severity,
             f"{each.guide.title} ({each.scope})",
             reverse("alert", args=[each.pk]),
         )

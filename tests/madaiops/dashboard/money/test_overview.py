@@ -7,6 +7,8 @@ from django.utils import timezone
 from madaiops.reporting import curves
 from orders.models import Account, Price, Strategy
 from orders.risk import pauses
+from reconciliation.incidents.alerts import clear, raise_alert
+from reconciliation.rules.alert_kinds import AlertKind
 from tests.madaiops.dashboard.money.conftest import CASH, part
 from tests.madaiops.dashboard.pages import do, text
 from tests.support.world import OPERATOR
@@ -122,6 +124,13 @@ def test_a_daily_loss_limit_is_set_in_the_console_and_plain_once_reached(desk, a
     assert "Daily loss in USDT reached 100 573.00" in text(admin.get("/limits/"))
     desk.jump(86400)
     assert "limit reached" not in text(admin.get("/"))
+
+
+def test_an_alert_whose_cause_has_ended_says_so(desk, admin):
+    raise_alert(desk.account, AlertKind.OUTAGE, "stream", "The stream is down.")
+    assert "cleared" not in part(admin.get("/overview/"), "needs")
+    clear(desk.account.alerts.all())
+    assert "critical, cleared" in part(admin.get("/overview/"), "needs")
 
 
 def test_bad_input_is_refused_in_words(world, operator):
