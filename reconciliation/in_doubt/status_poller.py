@@ -107,6 +107,8 @@ class StatusPoller:
     def _wait_for_budget(self, order: Order, until_provable: timedelta | None) -> timedelta:
         if order.venue_order_id or not any(each.decays for each in self.capabilities.rate_limits):
             return timedelta()
+        if not order.log.filter(kind=Kind.LOOKED_UP, recorded_at__gte=order.attempted_at).exists():
+            return timedelta()  # Often only the reply was lost, and a position awaits its stop.
         return pacing.before_asking(self.venue.budget_use(), until_provable)
 
     def _put_off(self, asked: Order, wait: timedelta) -> None:

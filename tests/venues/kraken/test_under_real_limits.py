@@ -34,6 +34,14 @@ def test_a_held_target_does_not_wait_for_a_pass(world):
     assert world.resting() == [] and world.is_calm
 
 
+def test_an_entry_whose_reply_is_lost_gets_its_stop_at_once_on_a_dead_socket(world):
+    world.run(2)
+    world.venue.fault("mute")
+    world.venue.fault("cut_after")
+    world.place("buy", "1", stop_loss=45_000)
+    world.run_until(lambda: world.resting() == [("sell", 1, 45_000)], 3)
+
+
 @pytest.mark.simulation
 def test_a_lost_order_is_proven_absent_in_time_beside_the_fullest_pass(world):
     refused = refusals(world.wire)
