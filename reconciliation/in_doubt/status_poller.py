@@ -109,7 +109,7 @@ class StatusPoller:
             return timedelta()
         if not order.log.filter(kind=Kind.LOOKED_UP, recorded_at__gte=order.attempted_at).exists():
             return timedelta()  # Often only the reply was lost, and a position awaits its stop.
-        return pacing.before_asking(self.venue.budget_use(), until_provable)
+        return pacing.before_asking(self.venue.budget_use().used, until_provable)
 
     def _put_off(self, asked: Order, wait: timedelta) -> None:
         with open_journal(self.account.pk) as journal:

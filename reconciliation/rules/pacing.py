@@ -1,9 +1,9 @@
 """How soon a pass or a look-up may run. Costs are in seconds of the venue's request allowance."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from venues.capabilities import VenueCapabilities
-from venues.interface import BudgetUse
+from venues.capabilities import RateLimit, VenueCapabilities
 
 SHORTEST_INTERVAL = timedelta(seconds=1)
 LONGEST_INTERVAL = timedelta(seconds=15)  # Well inside the gate's freshness.
@@ -52,13 +52,15 @@ def after_pass(
     return min(paid_until, start + 4 * LONGEST_INTERVAL), interval
 
 
-def before_asking(use: BudgetUse, until_provable: timedelta | None) -> timedelta:
+def before_asking(
+    counters: Sequence[tuple[RateLimit, int]], until_provable: timedelta | None
+) -> timedelta:
     """How long a question about an unanswered order waits for a counter that decays."""
 
     def until_down_to(share: float) -> timedelta:
         waits = (
             (used - share * limit.amount) / limit.decay_per_second
-            for limit, used in use.used
+            for limit, used in counters
             if limit.decays and limit.name != "orders"
         )
         return timedelta(seconds=max([0, *waits]))
