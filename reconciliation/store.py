@@ -39,6 +39,20 @@ def sync_states(account_ids: Collection[int]) -> dict[int, SyncState]:
     return {each.pk: each for each in found}
 
 
+def newest_stamps() -> dict[int, datetime]:
+    """By account: the latest time at which anything was started or checked."""
+    found = statements.prepared(
+        """SELECT account.id, greatest(started_at, holdings_at, stream_connected_at, (
+            SELECT max(greatest(checked_at, history_read_at))
+            FROM orders_instrument instrument
+                LEFT JOIN reconciliation_cursor ON instrument_id = instrument.id
+            WHERE instrument.account_id = account.id
+        ))
+        FROM orders_account account LEFT JOIN reconciliation_syncstate ON account_id = account.id"""
+    )
+    return dict(found)
+
+
 def cursors(instrument_ids: Collection[int]) -> list[Cursor]:
     where = "instrument_id = ANY(%s) ORDER BY instrument_id"
     return statements.load(Cursor, where, list(instrument_ids))

@@ -7,8 +7,7 @@ as the step, and every check looking fresh. Either step counts as a start.
 import time
 from datetime import datetime, timedelta
 
-from django.db.models import Max, Model, Q, QuerySet
-from django.db.models.functions import Greatest
+from django.db.models import Model, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -18,6 +17,7 @@ from orders.rules.events import Event, Kind, Source
 from orders.signals import notify, reporting_failure
 from orders.store.journal import Journal, open_journal
 from orders.store.wakeups import Job, woke
+from reconciliation import store
 from reconciliation.incidents.alerts import raise_alert
 from reconciliation.models import Cursor, SyncState
 from reconciliation.rules.alert_kinds import AlertKind
@@ -52,14 +52,7 @@ def _wall_less_monotonic() -> timedelta:
 
 def steps_back() -> dict[int, timedelta]:
     """For each account with a stamp from the future, the least that the clock has gone back."""
-    newest = Greatest(
-        "started_at",
-        "sync__holdings_at",
-        "sync__stream_connected_at",
-        Max("instruments__checked_at"),
-        Max("instruments__cursor__history_read_at"),
-    )
-    stamps = dict(Account.objects.annotate(newest=newest).values_list("pk", "newest"))
+    stamps = store.newest_stamps()
     now = timezone.now()  # After the query, so that no stamp can be newer by right.
     return {pk: now - stamp for pk, stamp in stamps.items() if stamp > now + SKEW}
 

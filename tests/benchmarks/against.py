@@ -46,8 +46,8 @@ def main():
     parser.add_argument("checkout", type=Path, help="after `uv sync` there")
     parser.add_argument("measures", nargs="*", choices=TURNS, default=list(TURNS))
     given = parser.parse_args()
-    with contestant(CHECKOUT) as ours, contestant(given.checkout.resolve()) as theirs:
-        for measure in given.measures:
+    for measure in given.measures:  # Each on new installations, without another's orders.
+        with contestant(CHECKOUT) as ours, contestant(given.checkout.resolve()) as theirs:
             print(compare(measure, ours, theirs), flush=True)
 
 

@@ -13,12 +13,16 @@ SLOW_SUITES = {
     "production": CHECKOUT / "tests/production",
     "simulation": CHECKOUT / "tests/simulation",
 }
+THOROUGH = "thorough"  # Ordinary tests that only the slow run has time for.
+COSTLY_FIXTURES = {"db", "installation", "simulator_for"}
 MOST_WORKERS = 6
 
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--slow", action="store_true", help="run the crash, production and simulation suites"
+        "--slow",
+        action="store_true",
+        help="run the slow suites and the thorough cases",
     )
 
 
@@ -46,6 +50,7 @@ def pytest_collection_modifyitems(config, items):
 
 def choose(config, items):
     named, taken, left = named_paths(config), [], []
+    mark_further_cases(items)
     for item in items:
         is_named = item.path in named
         for suite, folder in SLOW_SUITES.items():
@@ -53,12 +58,24 @@ def choose(config, items):
                 item.add_marker(suite)
                 is_named |= folder in named
         is_slow = any(item.get_closest_marker(suite) for suite in SLOW_SUITES)
+        if not is_slow and item.get_closest_marker(THOROUGH):
+            is_slow, is_named = True, config.args != config.getini("testpaths")
         is_wanted = is_slow if config.option.slow else is_named or not is_slow
         (taken if is_wanted else left).append(item)
         if group := group_of(item):
             item.add_marker(pytest.mark.xdist_group(group))
     config.hook.pytest_deselected(items=left)
     items[:] = taken
+
+
+def mark_further_cases(items):
+    """The quick run takes the first case of a costly test, such as that of its first venue."""
+    seen = set()
+    for item in items:
+        if not COSTLY_FIXTURES.isdisjoint(item.fixturenames):
+            if item.function in seen:
+                item.add_marker(THOROUGH)
+            seen.add(item.function)
 
 
 def group_of(item):

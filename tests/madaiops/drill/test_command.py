@@ -35,7 +35,7 @@ def test_by_default_it_runs_eight_faults_and_touches_nothing_of_the_users(tmp_pa
 
 
 def test_a_failure_gives_exit_status_one(monkeypatch, capsys):
-    monkeypatch.setattr(throwaway, "stages", lambda venue, count: nullcontext([None] * count))
+    monkeypatch.setattr(throwaway, "stages", lambda venue, markets: nullcontext(markets))
     monkeypatch.setattr(scenarios, "run", lambda casts: [Result("duplicate", problems=["Two."])])
 
     with pytest.raises(CommandError) as failure:
