@@ -97,18 +97,23 @@ def take_back(journal: Journal, records: list[Record], gaps: Amounts, *, is_cert
 
 
 def take_back_rewards(journal: Journal, gaps: Amounts, booked_since: datetime | None) -> None:
-    """A venue may list a reward that it has paid into another wallet. That is no loss."""
+    """A venue may list a reward that it has paid into another wallet. That is no loss. But the
+    rewards must be the whole gap in their asset, or they would distort a move that is under way."""
     since = max(filter(None, (booked_since, journal.now - LONGEST_UNPAID_REWARD)))
     rewards = journal.account.adjustments.filter(
         kind=ActivityKind.REWARD, booked_at__gte=since, venue_time__gt=since - LATEST_RECORD
     )
+    unpaid, left = [], gaps
     for reward in map(_of_activity, rewards):
-        unpaid = negated(reward.movements)
-        if overlap(unpaid, gaps) == unpaid:
+        if overlap(missing := negated(reward.movements), left) == missing:
+            unpaid.append(reward)
+            left = subtract(left, missing)
+    unexplained_assets = beyond(journal.account.capabilities.rounding_of, left).keys()
+    for reward in unpaid:
+        if unexplained_assets.isdisjoint(reward.movements):
             why = f"{reward.description} It has not come to this wallet."
-            key = f"{reward.key} for nothing"
-            move_books(journal, key, unpaid, ActivityKind.REWARD, why, reward.time)
-            gaps = subtract(gaps, unpaid)
+            key, missing = f"{reward.key} for nothing", negated(reward.movements)
+            move_books(journal, key, missing, ActivityKind.REWARD, why, reward.time)
 
 
 def move_books(

@@ -81,6 +81,18 @@ def test_a_reward_that_was_paid_into_another_wallet_is_no_loss(world):
     assert agree(world) and world.is_calm
 
 
+def test_a_reward_that_has_come_is_not_taken_out_of_an_announced_withdrawal(world):
+    announced = announce(world, "USDT", "-283")
+    world.venue.reward("USDT", "37")
+    world.venue.lag(30, on="activities")
+    world.venue.withdraw("USDT", "283")
+
+    world.run(70)
+
+    announced.refresh_from_db()
+    assert announced.used_at and agree(world) and world.is_calm
+
+
 def test_a_move_to_another_wallet_is_booked_and_told(world):
     world.venue.move_wallet("USDT", "-20000")
 

@@ -115,9 +115,16 @@ def test_the_private_stream(desk, sdk):
         "socket = unified_trading.WebSocket(\n"
         "    'private', testnet=False, api_key=key, api_secret=secret, private_auth_expire=30\n"
         ")\n"
-        "heard = []\n"
-        "socket.execution_stream(heard.append)\n"
-        "socket.order_stream(heard.append)"
+        # pybit notes a subscription only after sending it, and exits if the answer is quicker.
+        "import threading\n"
+        "heard, noting, handle = [], threading.Lock(), socket.callback\n"
+        "def handle_once_noted(message):\n"
+        "    with noting:\n"
+        "        handle(message)\n"
+        "socket.callback = handle_once_noted\n"
+        "with noting:\n"
+        "    socket.execution_stream(heard.append)\n"
+        "    socket.order_stream(heard.append)"
     )
 
     def hears_a_fill():
