@@ -11,13 +11,14 @@ from madaiops.api.callers import Caller
 from madaiops.web.threads import in_thread
 from orders.connectivity.connections import venue_for
 from orders.errors import Conflict
-from venues.interface import Venue, VenueError
+from venues.interface import BudgetUse, Venue, VenueError
 
 LEVERAGE_SECONDS = 10
 FEES_SECONDS = 3600
 FAILURE_SECONDS = 2
 PATIENCE_SECONDS = 4
 FULLEST_BUDGET = 0.6  # Beyond this, what is left of the allowance is for the passes.
+SHORT_WINDOW = 5  # Seconds.
 
 _askers = ThreadPoolExecutor(4, "venue-settings")  # A slow venue must tie up no reader.
 # By account, question and symbol, with when it was asked. So a bot in a loop spends no budget.
@@ -58,7 +59,7 @@ async def _ask[T](
     caller: Caller, venue: Venue, question: Callable[[str], T], symbol: str, kept_seconds: float
 ) -> T:
     def ask() -> T:
-        if venue.budget_use().fullest_share > FULLEST_BUDGET:
+        if is_nearly_spent(venue.budget_use()):
             raise VenueError("its request allowance is nearly spent")
         return question(symbol)
 
@@ -72,6 +73,14 @@ async def _ask[T](
         return await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(answer)), PATIENCE_SECONDS)
     except (VenueError, TimeoutError) as error:
         raise _unavailable(str(error) or f"no answer within {PATIENCE_SECONDS} s") from None
+
+
+def is_nearly_spent(use: BudgetUse) -> bool:
+    """A short window is no reason to refuse: a pass may fill it, and it turns at once."""
+    lasting = [(limit, used) for limit, used in use.used if limit.window_seconds > SHORT_WINDOW]
+    return any(
+        used > FULLEST_BUDGET * limit.amount for limit, used in lasting if limit.name != "orders"
+    )
 
 
 def _unavailable(cause: str) -> Conflict:

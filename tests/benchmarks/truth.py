@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from decimal import Decimal
+from queue import SimpleQueue
 from statistics import mean
 
 from tests.benchmarks.allowance import Allowance
@@ -15,10 +16,11 @@ from tests.support.waiting import wait_until
 from venues.registry import CAPABILITIES
 from venues.simulator.core import first_markets
 
-ROUNDS, SLOW_ROUNDS, PAUSES = 20, 3, 8
+ROUNDS, SLOW_ROUNDS, PAUSES = 10, 2, 3
 BINANCE = "binance-spot"
 MANY_SYMBOLS = 40
 QUIET_SECONDS = 11
+START_SECONDS = 6  # Between two installations, since starting one takes both cores.
 RESUME = """
 from orders.audit import Actor
 from orders.models import Account
@@ -39,12 +41,26 @@ if all(check.met for check in resuming.checklist(account)):
 
 def run():
     """Side by side, each venue with an installation of its own. They mostly wait."""
-    with ThreadPoolExecutor(len(CAPABILITIES) + 1) as threads:
-        runs = {venue: threads.submit(list, _on(venue)) for venue in CAPABILITIES}
-        runs[f"{BINANCE}, {MANY_SYMBOLS} symbols"] = threads.submit(list, _with_many_symbols())
+    runs = {venue: _on(venue) for venue in reversed(CAPABILITIES)}  # The slowest first.
+    runs[f"{BINANCE}, {MANY_SYMBOLS} symbols"] = _with_many_symbols()
+    told = SimpleQueue()
+
+    def tell(title, figures):
+        try:
+            for figure in figures:
+                told.put(f"{title}: {figure}")
+        finally:
+            told.put(None)
+
+    with ThreadPoolExecutor(len(runs)) as threads:
+        started = []
         for title, figures in runs.items():
-            yield f"\n  {title}"
-            yield from figures.result()
+            started.append(threads.submit(tell, title, figures))
+            time.sleep(START_SECONDS)
+        for _ in runs:
+            yield from iter(told.get, None)
+        for each in started:
+            each.result()
 
 
 def _on(venue):
