@@ -20,7 +20,11 @@ class Turns:
     """Each takes one turn, and says how many milliseconds it took."""
 
     def __init__(self, bench):
-        self.bench, self.bot = bench, bench.bot()
+        self.bench = bench
+
+    @cached_property
+    def bot(self):
+        return self.bench.bot()
 
     def latency(self):
         async def post():
@@ -43,6 +47,7 @@ class Turns:
 
     def idle(self):
         """Of CPU, in each second."""
+        self.bot.wait_until_live()
         before = self.bench.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         after = self.bench.cpu_seconds()
@@ -62,9 +67,10 @@ class Turns:
         return [*self.bench.installation.command, "verify"]
 
     def _flood(self, kind):
+        bot = self.bot
         last = self.bench.installation.sql("SELECT max(id) FROM orders_logentry")[0]["max"] or 0
         began = time.perf_counter()
-        asyncio.run(flood(self.bot, FLOOD, **KINDS[kind]))
+        asyncio.run(flood(bot, FLOOD, **KINDS[kind]))
         self.bench.wait_until_sent()
         ended = self.bench.wait_for(
             f"SELECT count(DISTINCT order_id) >= {FLOOD} FROM orders_logentry WHERE id > {last} "
