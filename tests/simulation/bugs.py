@@ -19,6 +19,7 @@ from reconciliation.rules.alert_guides import GUIDES
 from reconciliation.rules.alert_kinds import AlertKind
 from reconciliation.runs import suspense
 from reconciliation.status import Status
+from tests.simulation.story import Story
 from venues.types import Result
 
 
@@ -164,7 +165,19 @@ def liquidation_is_not_shared_out():
 
 
 def small_losses_do_not_add_up():
-    return [mock.patch.object(unexplained, "lost_lately", return_value=0)]
+    """Few stories have enough small losses by chance, so this one ends with two."""
+    settle = Story._let_it_settle
+
+    def with_two_losses(story):
+        for _ in range(2):
+            settle(story)
+            story.money.plant_a_loss((30, 45))
+        settle(story)
+
+    return [
+        mock.patch.object(Story, "_let_it_settle", with_two_losses),
+        mock.patch.object(unexplained, "lost_lately", return_value=0),
+    ]
 
 
 def late_record_counts_twice():

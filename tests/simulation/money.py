@@ -69,8 +69,9 @@ class Money(Player):
         self._delay_records()
         self.world.venue.pay_funding(self.random.choice(self.perpetuals), "0.0003")
 
-    def plant_a_loss(self):
-        self.planted.append(self._amount(*self.random.choice([(15, 45), (15, 45), (60, 900)])))
+    def plant_a_loss(self, usd_range=None):
+        usd_range = usd_range or self.random.choice([(15, 45), (15, 45), (60, 900)])
+        self.planted.append(self._amount(*usd_range))
         self.world.venue.withdraw(self.cash, self.planted[-1], record=False)
 
     @property
