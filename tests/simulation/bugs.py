@@ -180,6 +180,7 @@ def small_losses_do_not_add_up():
     ]
 
 
+@on(seed=3)
 def late_record_counts_twice():
     return [mock.patch.object(suspense, "late_records", return_value=[])]
 
