@@ -74,7 +74,8 @@ class BudgetUse:
     @property
     def fullest_share(self) -> float:
         """Of the limits that reads draw on."""
-        return max(used / limit.amount for limit, used in self.used if limit.name != "orders")
+        shares = (used / limit.amount for limit, used in self.used if limit.name != "orders")
+        return max(shares, default=0)
 
 
 class Stream(Protocol):

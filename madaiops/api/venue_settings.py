@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from madaiops.api import outputs, reads
@@ -78,9 +79,7 @@ async def _ask[T](
 def is_nearly_spent(use: BudgetUse) -> bool:
     """A short window is no reason to refuse: a pass may fill it, and it turns at once."""
     lasting = [(limit, used) for limit, used in use.used if limit.window_seconds > SHORT_WINDOW]
-    return any(
-        used > FULLEST_BUDGET * limit.amount for limit, used in lasting if limit.name != "orders"
-    )
+    return replace(use, used=lasting).fullest_share > FULLEST_BUDGET
 
 
 def _unavailable(cause: str) -> Conflict:

@@ -79,7 +79,7 @@ def load[M: models.Model](model: type[M], where: str, *params: Any) -> list[M]:
 
 
 def new[M: models.Model](model: type[M], **values: Any) -> M:
-    """As `model(**values)`, in a tenth of the time. Takes columns. Defaults are made once."""
+    """As `model(**values)`, without its slow `__init__`. Takes columns; defaults are made once."""
     defaults = _defaults(model)
     if not values.keys() <= defaults.keys():
         raise TypeError(f"{model.__name__} has no column {values.keys() - defaults.keys()}")
